@@ -1,23 +1,19 @@
 """Opening a bundle that someone else made. Nothing in it is trusted."""
 
-import codecs
 import hashlib
-import mmap
-import shutil
 import stat
 import struct
-import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import PurePath
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, cast
 
-from msgspec import Raw
+from isal import isal_zlib
 
-from sessionary.bundle.document import Attachment, Document
-from sessionary.bundle.validation import decode_document, invalid
+from sessionary.bundle.document import Attachment
+from sessionary.bundle.validation import invalid
 from sessionary.errors import SessionaryError
 from sessionary.places import StrPath
 from sessionary.sources.capture import open_regular
@@ -32,7 +28,7 @@ MAX_ATTACHMENT_BYTES = 256 << 20
 _RATIO_APPLIES_FROM = 256 << 20
 _ZIP_FAULTS = (
     zipfile.BadZipFile,
-    zlib.error,
+    cast(type[Exception], isal_zlib.error),  # Its stub calls it an instance.
     EOFError,
     NotImplementedError,
     UnicodeDecodeError,
@@ -76,21 +72,24 @@ class Archive:
     @contextmanager
     def open(self, name: str) -> Iterator[IO[bytes]]:
         with _explaining_zip_faults(), self._archive.open(name) as member:
+            if self._archive.getinfo(name).compress_type == zipfile.ZIP_DEFLATED:
+                # zipfile has no option for another inflater, and this one is faster.
+                vars(member)["_decompressor"] = isal_zlib.decompressobj(-15)
             yield member
 
     def digest(self, name: str, algorithm: str = "sha256") -> bytes:
-        digest = hashlib.new(algorithm)
         with self.open(name) as member:
-            while block := member.read(1 << 20):
-                digest.update(block)
-        return digest.digest()
+            return hashlib.file_digest(cast(BufferedIOBase, member), algorithm).digest()
 
-    def document(self) -> Document[Raw]:
-        """Mapped from a temporary file, so that a large one need not fit in memory."""
-        with tempfile.TemporaryFile() as file, self.open(DOCUMENT) as member:
-            shutil.copyfileobj(member, file, 1 << 20)
-            file.flush()
-            return map_document(file)
+    @contextmanager
+    def document(self) -> Iterator[IO[bytes]]:
+        """Damage looks like a bad document until the member's checksum, at its end, is read."""
+        try:
+            with self.open(DOCUMENT) as member:
+                yield member
+        except SessionaryError:
+            self.digest(DOCUMENT)
+            raise
 
     def signature(self) -> "Signature | None":
         """None if the bundle is not signed. A signature that does not hold is an error."""
@@ -120,14 +119,6 @@ class Archive:
         is_same_size = self._archive.getinfo(attachment.path).file_size == attachment.byte_length
         if not is_same_size or self.digest(attachment.path).hex() != attachment.sha256.lower():
             raise corrupt("has an attachment that does not match its hash")
-
-
-def map_document(file: IO[bytes]) -> Document[Raw]:
-    if not file.seek(0, 2):
-        raise invalid("it is empty")
-    mapped = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    mark = len(codecs.BOM_UTF8)
-    return decode_document(mapped[mark:] if bytes(mapped[:mark]) == codecs.BOM_UTF8 else mapped)
 
 
 @contextmanager

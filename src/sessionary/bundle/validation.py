@@ -2,8 +2,9 @@
 
 from array import array
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from itertools import chain
-from typing import Any, TypeVar
 
 import msgspec
 from msgspec import UNSET, Raw
@@ -12,69 +13,80 @@ from sessionary.bundle import document as doc
 from sessionary.errors import SessionaryError
 from sessionary.times import instant
 
-T = TypeVar("T")
-
 _PARTS = 61
 _MESSAGE = msgspec.json.Decoder(doc.Message)
 _DOCUMENT = msgspec.json.Decoder(doc.Document[Raw])
+_FAULTS = msgspec.DecodeError, UnicodeDecodeError, RecursionError
 
 
 def invalid(problem: str) -> SessionaryError:
     hint = "Export the session again. If Sessionary wrote this document, report it as a bug."
-    message = f"The transcript document is not valid: {problem}."
+    message = f"The transcript document is not valid: {problem[:200]}."
     return SessionaryError("E_UNAVAILABLE", message, hint, "schema-invalid")
 
 
-def decode_document(source: Any) -> doc.Document[Raw]:
-    """The document in a buffer, with its messages left undecoded."""
-    return _decoded(_DOCUMENT, source)
+@contextmanager
+def explaining_faults() -> Iterator[None]:
+    try:
+        yield
+    except _FAULTS as error:
+        raise invalid(str(error)) from error
 
 
-def decode_message(source: bytes | Raw) -> doc.Message:
-    return _decoded(_MESSAGE, source)
+@explaining_faults()
+def decode_document(source: bytes) -> doc.Document[Raw]:
+    """The document, with its messages left undecoded."""
+    return _DOCUMENT.decode(source)
 
 
-def validate(document: doc.Document[Raw]) -> None:
-    validator = Validator()
-    for conversation in document.conversations:
-        for message in conversation.messages:
-            validator.add(conversation.id, message)
-    validator.finish(document)
-
-
-class Validator:
-    """Keeps hashes of the ids only, so that a document need never be in memory."""
+class Seen:
+    """What the rules need of one conversation's messages. Of their ids, that is only hashes."""
 
     def __init__(self) -> None:
-        self._messages: defaultdict[str, array[int]] = defaultdict(lambda: array("q"))
-        self._last_sequence: dict[str, int] = {}
-        self._calls: defaultdict[str, set[int]] = defaultdict(set)
-        self._calls_awaited: set[int] = set()
-        self._attachments_named: set[str] = set()
+        self.messages = array("q")
+        self.calls: set[int] = set()
+        self.calls_awaited: set[int] = set()
+        self.attachments: set[str] = set()
+        self._sequence = 0
 
-    def has_call(self, conversation_id: str, call_id: str) -> bool:
-        return hash(call_id) in self._calls[conversation_id]
-
-    def add(self, conversation_id: str, source: bytes | Raw) -> None:
-        message = decode_message(source)
-        self._messages[conversation_id].append(hash(message.id))
-        _require(message.sequence > self._last_sequence.get(conversation_id, 0), "a sequence falls")
-        self._last_sequence[conversation_id] = message.sequence
+    def add(self, source: bytes) -> None:
+        try:
+            message = _MESSAGE.decode(source)
+        except _FAULTS as error:
+            raise invalid(str(error)) from error
+        self.messages.append(hash(message.id))
+        _require(message.sequence > self._sequence, "a sequence falls")
+        self._sequence = message.sequence
         _require(instant(message.timestamp), "a message's timestamp is not a date")
         for block in message.content:
             if isinstance(block, doc.Call):
                 _require(block.id and block.name, "a tool call has no id or no name")
-                self._calls[conversation_id].add(hash(block.id))
+                self.calls.add(hash(block.id))
             elif isinstance(block, doc.AttachmentRef):
-                self._attachments_named.add(block.attachment_id)
-        is_result = message.role == "tool-result"
-        if is_result and not self.has_call(conversation_id, message.tool_call_id or ""):
-            self._calls_awaited.add(hash(message.tool_call_id))
+                self.attachments.add(block.attachment_id)
+        if message.role == "tool-result" and hash(message.tool_call_id) not in self.calls:
+            self.calls_awaited.add(hash(message.tool_call_id))
+
+
+class Validator:
+    """Checks a document that need never be in memory: each message, and then the rest."""
+
+    def __init__(self, by_conversation: Mapping[str, Seen] | None = None) -> None:
+        self._seen = defaultdict(Seen, by_conversation or {})
+
+    def has_call(self, conversation_id: str, call_id: str) -> bool:
+        return hash(call_id) in self._seen[conversation_id].calls
+
+    def add(self, conversation_id: str, source: bytes) -> None:
+        self._seen[conversation_id].add(source)
 
     def finish(self, document: doc.Document[Raw]) -> None:
         conversations = {conversation.id for conversation in document.conversations}
         _require(len(conversations) == len(document.conversations), "a conversation id repeats")
-        _require(not self._calls_awaited.difference(*self._calls.values()), "a result has no call")
+        awaited = {call for seen in self._seen.values() for call in seen.calls_awaited}
+        for seen in self._seen.values():
+            awaited -= seen.calls
+        _require(not awaited, "a result has no call")
         self._check_message_ids(document.attachments)
         for attachment in document.attachments:
             _check_attachment(attachment)
@@ -83,25 +95,26 @@ class Validator:
             _require({source, link.target_conversation_id} <= conversations, "a delegation dangles")
             is_tied = not link.tool_call_id or self.has_call(source, link.tool_call_id)
             _require(is_tied, "a delegation names a call that its source did not make")
+        named = {file for seen in self._seen.values() for file in seen.attachments}
         for target in (redaction.target for redaction in document.privacy.redactions):
             if isinstance(target, doc.JsonTarget):
                 _require(target.pointer[:1] in ("", "/"), "a redaction's pointer is malformed")
             else:
-                self._attachments_named.add(target.attachment_id)
+                named.add(target.attachment_id)
         listed = {attachment.id for attachment in document.attachments}
-        _require(self._attachments_named <= listed, "an attachment is named but not listed")
+        _require(named <= listed, "an attachment is named but not listed")
 
     def _check_message_ids(self, attachments: list[doc.Attachment]) -> None:
         # Sought a part at a time: one set of a million ids would outweigh all else in memory.
         parts = [array("q") for _ in range(_PARTS)]
-        for key in chain.from_iterable(self._messages.values()):
+        for key in chain.from_iterable(seen.messages for seen in self._seen.values()):
             parts[key % _PARTS].append(key)
         _require(all(len(set(part)) == len(part) for part in parts), "a message id repeats")
         sources: defaultdict[str, set[int]] = defaultdict(set)
         for file in attachments:
             sources[file.source_conversation_id].add(hash(file.source_message_id))
         for conversation_id, named in sources.items():
-            named.difference_update(self._messages[conversation_id])
+            named.difference_update(self._seen[conversation_id].messages)
             _require(not named, "an attachment's message does not exist")
 
 
@@ -117,10 +130,3 @@ def _check_attachment(file: doc.Attachment) -> None:
 def _require(holds: object, problem: str) -> None:
     if not holds:
         raise invalid(problem)
-
-
-def _decoded(decoder: "msgspec.json.Decoder[T]", source: Any) -> T:
-    try:
-        return decoder.decode(source)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise invalid(str(error)[:200]) from error

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from sessionary.bundle.archive import DOCUMENT, Archive, corrupt, open_archive
 from sessionary.bundle.keys import principals_of
-from sessionary.bundle.validation import validate
+from sessionary.bundle.outline import read_outline
 from sessionary.errors import SessionaryError, explaining_os_errors
 from sessionary.places import Places, StrPath
 from sessionary.text import counted
@@ -44,8 +44,9 @@ def verify(
         signer = None
         if archive.comment or allowed_signers or not allow_unsigned:
             signer = _signer(archive, places.resolve(allowed_signers) if allowed_signers else None)
-        document = archive.document()
-        validate(document)
+        with archive.document() as stream:
+            outline = read_outline(stream)
+        document = outline.document
         files = {(f.path, f.sha256, f.byte_length): f for f in document.attachments if f.present}
         for attachment in files.values():
             archive.check(attachment)
@@ -58,7 +59,7 @@ def verify(
         completeness.status == "complete",
         [*(completeness.reasons or completeness.missing)],
         len(document.conversations),
-        sum(len(conversation.messages) for conversation in document.conversations),
+        sum(map(len, outline.messages.values())),
         len(document.attachments),
     )
 

@@ -1,18 +1,20 @@
 """TranscriptDocumentV1 as a source: a bundle, a bundle unzipped, or one of SLICC's snapshots."""
 
 import hashlib
+import shutil
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import get_args
+from typing import IO, get_args
 
 import msgspec
 from msgspec import Raw
 
 from sessionary.bundle import document as doc
-from sessionary.bundle.archive import map_document, open_archive
-from sessionary.bundle.validation import validate
+from sessionary.bundle.archive import DOCUMENT, open_archive
+from sessionary.bundle.outline import Heading, read_heading, read_outline
 from sessionary.errors import SessionaryError
 from sessionary.events import Attachment, Event, Gap, Message, Notice, Origin, ToolResult, Usage
 from sessionary.providers.slicc.folder import file_below
@@ -23,7 +25,7 @@ from sessionary.sources.records import Record
 from sessionary.sources.shapes import Shape
 
 _ReadFile = Callable[[doc.Attachment], bytes]
-_Opened = tuple[doc.Document[Raw], _ReadFile]
+_Opened = tuple[IO[bytes], _ReadFile]
 
 _LEGACY = {"canonical-agent-history-unavailable", "complete-snapshot-unavailable"}
 _GAPS: dict[str, Gap] = {
@@ -43,35 +45,29 @@ class DocumentReader(Reader[doc.Message]):
     shape = Shape(doc.Message)
 
     @classmethod
-    @contextmanager
-    def open(cls, path: str, side_files: set[str]) -> Iterator[_Opened]:
-        def read(listed: doc.Attachment) -> bytes:
-            file = file_below(Path(path).parent, listed.path, side_files)
-            if file and file.stat().st_size == listed.byte_length:
-                data = file.read_bytes()
-                if hashlib.sha256(data).hexdigest() == listed.sha256.lower():
-                    return data
-            message = f"An attachment of {path} is missing, or does not match its hash."
-            hint = "Do not rely on it. Copy the folder again."
-            raise SessionaryError("E_SOURCE_CHANGED", message, hint, "transfer-corrupt")
-
+    def heading(cls, path: str) -> Heading:
         with open_regular(path) as file:
-            yield map_document(file), read
+            return read_heading(file)
+
+    @contextmanager
+    def open(self) -> Iterator[_Opened]:
+        """The document as a file that can seek, and a way to read its attachments."""
+        with open_regular(self.path) as file:
+            yield file, self._read_beside
 
     @classmethod
     def about(cls, path: str) -> About:
-        with cls.open(path, set()) as (document, _):
-            info = document.session
-            frozen_at = info.frozen_at or info.snapshot_at or document.export.generated_at
-            return About(info.id or Path(path).name, frozen_at if info.state == "frozen" else None)
+        heading = cls.heading(path)
+        info = heading.session
+        frozen_at = info.frozen_at or info.snapshot_at or heading.export.generated_at
+        return About(info.id or Path(path).name, frozen_at if info.state == "frozen" else None)
 
     def conversations(self) -> Iterator[tuple[str, Iterable[bytes]]]:
-        with self.open(self.path, self.facts.side_files) as (document, self._read_file):
-            validate(document)
-            self._note(document)
-            by_id = {conversation.id: conversation for conversation in document.conversations}
-            for key, member in self.arrange(_members(document)):
-                yield key, map(bytes, by_id[member.id].messages)
+        with self.open() as (file, self._read_file):
+            outline = read_outline(file)
+            self._note(outline.document)
+            for key, member in self.arrange(_members(outline.document)):
+                yield key, outline.messages[member.id].read_from(file)
 
     def decode(self, record: Record[doc.Message]) -> Iterator[Event]:
         message = record.value
@@ -113,14 +109,33 @@ class DocumentReader(Reader[doc.Message]):
         data = self._read_file(listed) if listed.present else None
         return Attachment(listed.original_name, listed.mime_type, data)
 
+    def _read_beside(self, listed: doc.Attachment) -> bytes:
+        file = file_below(Path(self.path).parent, listed.path, self.facts.side_files)
+        if file and file.stat().st_size == listed.byte_length:
+            data = file.read_bytes()
+            if hashlib.sha256(data).hexdigest() == listed.sha256.lower():
+                return data
+        message = f"An attachment of {self.path} is missing, or does not match its hash."
+        hint = "Do not rely on it. Copy the folder again."
+        raise SessionaryError("E_SOURCE_CHANGED", message, hint, "transfer-corrupt")
+
 
 class BundleReader(DocumentReader):
     @classmethod
-    @contextmanager
-    def open(cls, path: str, side_files: set[str]) -> Iterator[_Opened]:
+    def heading(cls, path: str) -> Heading:
         with open_archive(path) as archive:
+            archive.signature()
+            with archive.document() as stream:
+                return read_heading(stream)
+
+    @contextmanager
+    def open(self) -> Iterator[_Opened]:
+        with open_archive(self.path) as archive, tempfile.TemporaryFile() as file:
             archive.signature()  # Exporting again must not put a good signature on changed text.
-            yield archive.document(), archive.read
+            with archive.open(DOCUMENT) as member:
+                shutil.copyfileobj(member, file)
+            file.seek(0)
+            yield file, archive.read
 
 
 def _members(document: doc.Document[Raw]) -> Iterator[Member]:
