@@ -1,6 +1,5 @@
 """A snapshot as its agent's own files again, for as long as it is read."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 
 from sessionary.frozen.manifest import Manifest, Snapshot, damaged, read_manifest
 from sessionary.frozen.packing import unpack
+from sessionary.frozen.scratch import scratch_folder
 from sessionary.providers import store_type
 from sessionary.providers.store import Entry, Session, Store
 
@@ -18,9 +18,9 @@ def unpacked(entry: Entry) -> Iterator[tuple[Manifest, Path]]:
     """A frozen entry's checked manifest, and a private temporary folder with its files."""
     folder = Path(entry.path).parent
     manifest = read_manifest(folder)
-    with tempfile.TemporaryDirectory(prefix="sessionary-") as root:
-        unpack(folder, manifest, Path(root))
-        yield manifest, Path(root)
+    with scratch_folder() as root:
+        unpack(folder, manifest, root)
+        yield manifest, root
 
 
 @contextmanager

@@ -67,6 +67,9 @@ class Vault:
         """Be the only writer. `add` and `remove` belong inside this block."""
         from filelock import FileLock, Timeout
 
+        from sessionary.frozen.scratch import sweep_scratch
+
+        sweep_scratch()  # No unpacked copy may outlast the snapshot that is replaced or forgotten.
         lock = FileLock(private_folder(self.path) / _LOCK, timeout=wait, mode=0o600)
         try:
             lock.acquire()
