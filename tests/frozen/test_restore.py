@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import time
@@ -118,6 +119,34 @@ class TestCodex:
         fork.save(home).unlink()
         assert len(restore(fork.id).written) == 1
         assert tree(home) == before
+
+    @pytest.mark.parametrize("others", [b"", b'{"id": "x", "thread_name": "Lids"}\n', b'{"id": "x'])
+    def test_a_lost_title_is_appended_once(self, home, fork, markdown, others):
+        (titles := home / ".codex/session_index.jsonl").write_bytes(others)
+        fork.save(home).unlink()
+        assert str(titles) in restore(fork.id).written
+        assert str(titles) in restore(fork.id).kept
+        *before, row = titles.read_bytes().splitlines()
+        assert (before, json.loads(row)["id"]) == (others.splitlines(), fork.id)
+        assert markdown(fork.id).startswith("# Stock")
+
+    def test_a_later_title_stands(self, home, fork, markdown):
+        write_jsonl(home / ".codex/session_index.jsonl", [{"id": fork.id, "thread_name": "Lids"}])
+        fork.save(home).unlink()
+        restore(fork.id)
+        assert markdown(fork.id).startswith("# Lids")
+
+    def test_a_revert_comes_back_unless_the_thread_went_on_without_it(self, home, base):
+        link = {"thread_id": base.id, "end_ordinal_exclusive": 1}
+        revert = Codex(base.id, first_ordinal=1, history_base=link).turn("Count again.", "Ten.")
+        path = revert.save(home, rollout_id=Codex().id)
+        (frozen,) = freeze(base.id).frozen
+        path.unlink()
+        assert restore(frozen.id).written == [str(path)]
+        path.unlink()
+        base.turn("Again?", "Thirteen.").save(home)
+        with pytest.raises(SessionaryError, match="still there"):
+            restore(frozen.id)
 
     def test_a_base_that_was_archived_gets_no_second_copy(self, home, base, fork, tree):
         base.save(home).unlink()
