@@ -7,6 +7,7 @@ import shutil
 import tarfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, BinaryIO, cast
 
@@ -14,7 +15,7 @@ import pyzstd
 from msgspec.structs import replace
 
 from sessionary.bundle.archive import is_plain_path
-from sessionary.files import NewFile, private_folder
+from sessionary.files import private_folder
 from sessionary.frozen.manifest import (
     ARCHIVE,
     MANIFEST,
@@ -38,15 +39,30 @@ def pack(
     snapshot: Snapshot,
     pieces: Iterable[tuple[Piece, Role]],
     earlier: Sequence[Manifest],
-) -> tuple[Snapshot, list[str]]:
-    """Write a snapshot into an empty folder. Also name the `earlier` whose bytes it all holds."""
+) -> tuple[Snapshot, set[tuple[str, str]]]:
+    """Write a snapshot into an empty folder, and wait for the disk.
+
+    Also give the names and hashes of its files, whole and cut to their sizes in the `earlier`.
+    """
+    with _new_file(folder / ARCHIVE) as archive, _new_file(folder / MANIFEST) as manifest:
+        hashing = _HashingWriter(archive)
+        files, held = _write_archive(cast(BinaryIO, hashing), snapshot, pieces, earlier)
+        snapshot = replace(snapshot, stored_bytes=archive.tell())
+        manifest.write(encode_manifest(Manifest(snapshot, hashing.hash.hexdigest(), files)))
+    return snapshot, held
+
+
+def _write_archive(
+    stream: BinaryIO,
+    snapshot: Snapshot,
+    pieces: Iterable[tuple[Piece, Role]],
+    earlier: Sequence[Manifest],
+) -> tuple[list[StoredFile], set[tuple[str, str]]]:
     files: list[StoredFile] = []
     held: set[tuple[str, str]] = set()
-    compression = _compression(snapshot.source_bytes)
     with (
-        NewFile(folder / ARCHIVE, durable=True) as stream,
-        pyzstd.ZstdFile(cast(BinaryIO, stream), "w", level_or_option=compression) as compressed,
-        tarfile.TarFile(fileobj=compressed, mode="w", copybufsize=_BLOCK) as tar,
+        pyzstd.ZstdFile(stream, "w", level_or_option=_compression(snapshot.source_bytes)) as packed,
+        tarfile.TarFile(fileobj=packed, mode="w", copybufsize=_BLOCK) as tar,
     ):
         for piece, role in pieces:
             cuts = {file.size for old in earlier for file in old.files if file.name == piece.name}
@@ -55,13 +71,16 @@ def pack(
                 tar.addfile(_member(piece.name, size, modified_ns), hashing)
             files.append(StoredFile(piece.name, role, size, modified_ns, hashing.digests[size]))
             held.update((piece.name, digest) for digest in hashing.digests.values())
-    with open(folder / ARCHIVE, "rb") as archive:
-        digest = hashlib.file_digest(archive, "sha256").hexdigest()
-        snapshot = replace(snapshot, stored_bytes=archive.tell())
-    with NewFile(folder / MANIFEST, durable=True) as stream:
-        stream.write(encode_manifest(Manifest(snapshot, digest, files)))
-    covered = (old for old in earlier if all((f.name, f.sha256) in held for f in old.files))
-    return snapshot, [old.snapshot.id for old in covered]
+    return files, held
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[BinaryIO]:
+    """Cheaper than a `NewFile`, and as safe inside a folder that is still a draft."""
+    with open(path, "xb", io.DEFAULT_BUFFER_SIZE, opener=partial(os.open, mode=0o600)) as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
 
 
 @contextmanager
@@ -100,6 +119,16 @@ def unpack(folder: Path, manifest: Manifest, root: Path) -> None:
         raise damaged(folder.name, "its files cannot be unpacked") from error
 
 
+class _HashingWriter:
+    def __init__(self, sink: IO[bytes]) -> None:
+        self._sink = sink
+        self.hash = hashlib.sha256()
+
+    def write(self, block: bytes) -> int:
+        self.hash.update(block)
+        return self._sink.write(block)
+
+
 class _HashingReader:
     """Notes the SHA-256 of the first N bytes read, for each N in `cuts`."""
 
@@ -129,6 +158,12 @@ def _content(piece: Piece, snapshot: Snapshot) -> Iterator[tuple[IO[bytes], int,
     if isinstance(piece.content, bytes):
         yield io.BytesIO(piece.content), len(piece.content), snapshot.modified_ns
         return
+    with open_regular(piece.content) as file:
+        status = os.fstat(file.fileno())
+        if status.st_size <= _BLOCK:  # Read at once, it needs no watching for a rewrite.
+            content = file.read()
+            yield io.BytesIO(content), len(content), status.st_mtime_ns
+            return
     with Capture(piece.content) as capture, open_regular(piece.content) as file:
         yield file, capture.status.st_size, capture.status.st_mtime_ns
 
@@ -138,7 +173,7 @@ def _compression(size: int) -> dict[int, int]:
     return {
         pyzstd.CParameter.compressionLevel: 3,
         pyzstd.CParameter.windowLog: min(max(size.bit_length() + 1, _NARROWEST), _WIDEST),
-        pyzstd.CParameter.enableLongDistanceMatching: 1,
+        pyzstd.CParameter.enableLongDistanceMatching: size > _BLOCK,
         pyzstd.CParameter.checksumFlag: 1,
     }
 

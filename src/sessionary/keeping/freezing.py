@@ -15,7 +15,6 @@ from sessionary.discovery.stores import live_stores
 from sessionary.errors import Failed, SessionaryError, explaining_os_errors, usage_error
 from sessionary.exporting.choosing import choose_one, scope_of
 from sessionary.exporting.options import Criteria
-from sessionary.files import private_folder
 from sessionary.frozen.manifest import ARCHIVE, Manifest, Snapshot, read_manifest
 from sessionary.frozen.vault import Vault, delete, draft_path, sync_folder, vault_path
 from sessionary.keeping.planning import Ids, Plan, slug
@@ -194,19 +193,17 @@ def _try_write(vault: Path, lease: Path, task: _Task) -> _Draft | Failed:
 
 def _write(vault: Path, task: _Task) -> _Draft:
     from sessionary.frozen.packing import pack
-    from sessionary.keeping.rows import holds_rows
+    from sessionary.keeping.replacing import made_needless
 
     earlier: list[Manifest] = []
     for frozen_id in task.replaceable:
         with suppress(OSError, SessionaryError):  # What cannot be compared is never replaced.
             earlier.append(read_manifest(vault / frozen_id))
-    draft = private_folder(draft_path(vault, task.snapshot.id))
+    draft = draft_path(vault, task.snapshot.id)
+    draft.mkdir(mode=0o700)
     try:
-        snapshot, covered = pack(draft, task.snapshot, task.plan.pieces(), earlier)
-        if earlier and task.plan.listed is None:
-            newest = earlier[0].snapshot.id
-            if newest not in covered and holds_rows(draft, vault / newest):
-                covered.append(newest)
+        snapshot, held = pack(draft, task.snapshot, task.plan.pieces(), earlier)
+        covered = list(made_needless(draft, held, earlier))
     except BaseException:
         delete(draft)  # On a full disk, this makes room for the next session.
         raise
