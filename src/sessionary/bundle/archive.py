@@ -7,12 +7,12 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
-from pathlib import PurePath
 from typing import IO, TYPE_CHECKING, cast
 
 from isal import isal_zlib
 
 from sessionary.bundle.document import Attachment
+from sessionary.bundle.names import is_plain_path
 from sessionary.bundle.validation import invalid
 from sessionary.errors import SessionaryError
 from sessionary.places import StrPath
@@ -137,12 +137,6 @@ def _explaining_zip_faults() -> Iterator[None]:
         yield
     except _ZIP_FAULTS as error:
         raise corrupt("is not a whole ZIP file") from error
-
-
-def is_plain_path(name: str) -> bool:
-    """Whether a POSIX path stays below the folder that it is joined to, on this system."""
-    steps_out = "\0" in name or PurePath(name).drive or ".." in PurePath(name).parts
-    return not (steps_out or PurePath(name).root or set(name.split("/")) & {"", "."})
 
 
 def _is_plain(member: zipfile.ZipInfo) -> bool:

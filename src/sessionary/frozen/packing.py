@@ -14,7 +14,7 @@ from typing import IO, BinaryIO, cast
 import pyzstd
 from msgspec.structs import replace
 
-from sessionary.bundle.archive import is_plain_path
+from sessionary.bundle.names import is_plain_path
 from sessionary.files import private_folder
 from sessionary.frozen.manifest import (
     ARCHIVE,

@@ -21,6 +21,7 @@ from sessionary.providers.slicc import forms
 from sessionary.providers.slicc.folder import INDEX, SNAPSHOT, SNAPSHOTS, index_rows, is_id
 from sessionary.providers.slicc.forms import is_markdown
 from sessionary.providers.store import Entry, Header, Piece, Session, Store
+from sessionary.sources.folders import list_folder
 from sessionary.sources.records import Record
 from sessionary.sources.shapes import lenient_json
 from sessionary.sources.walk import ScanProblem
@@ -92,13 +93,14 @@ class SliccStore(Store):
 
     def scan(self) -> Iterator[Entry]:
         """Each snapshot, then each archive that has none. The index only tells which is whose."""
-        folders = filter(is_id, self._names(os.path.join(self.root, SNAPSHOTS)))
+        names = os.listdir(self.root)  # It was named, so its absence is a problem too.
+        folders = filter(is_id, list_folder(os.path.join(self.root, SNAPSHOTS), self.problems))
         found = (self._entry(name, SNAPSHOTS, name, SNAPSHOT) for name in folders)
         snapshots = {entry.id: entry for entry in found if entry}
         yield from snapshots.values()
         unindexed = [entry for entry in snapshots.values() if entry.id not in self._rows_by_id]
         twins = {self._frozen_at(entry.path) for entry in unindexed} - {None}
-        for name in sorted({*filter(is_markdown, self._names(self.root)), *self._rows}):
+        for name in sorted({*filter(is_markdown, names), *self._rows}):
             session_id, path = self._session_ids.get(name, name), os.path.join(self.root, name)
             if session_id in snapshots:
                 continue
@@ -180,14 +182,6 @@ class SliccStore(Store):
             return self._about(path).frozen_at
         except (OSError, SessionaryError):
             return None  # Decoding meets the same fault, where it costs only this session.
-
-    def _names(self, folder: str) -> list[str]:
-        try:
-            return sorted(os.listdir(folder))
-        except OSError as error:
-            if folder == self.root or not isinstance(error, FileNotFoundError):
-                self.problems.append(ScanProblem("scan-inaccessible", folder))
-            return []
 
     def _entry(self, session_id: str, *names: str) -> Entry | None:
         path = os.path.join(self.root, *names)
