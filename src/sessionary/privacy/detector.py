@@ -1,8 +1,9 @@
 """Finding credentials by their shape and context, in one pass over a text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 
+from sessionary.privacy.batches import Finder
 from sessionary.privacy.needles import Needles
 from sessionary.privacy.patterns import linear, linear_set
 from sessionary.privacy.rules import (
@@ -23,7 +24,6 @@ _DEEPEST_ENCODING = 3
 _LONGEST_CUE = 256
 _WINDOW = 32 << 10
 
-Finder = Callable[[bytes], list[Finding]]
 
 
 class _Cues:

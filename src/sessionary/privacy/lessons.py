@@ -12,18 +12,18 @@ _LONGEST_REMEMBERED = 512 << 10
 
 
 def texts_in(value: Any) -> list[str]:
-    """A tool's input as JSON, in which a key speaks for its value.
+    """A tool's input as JSON, in which a key speaks for its value, and what stands apart."""
+    apart = standing_apart(value)
+    return [input_text(value | dict.fromkeys(apart) if apart else value), *apart.values()]
 
-    Scripts and file contents stand apart, which spares escaping and unescaping their every line.
-    """
-    if not isinstance(value, dict):
-        return [input_text(value)]
-    apart = {
+
+def standing_apart(value: Any) -> dict[str, str]:
+    """An input's scripts and file contents. Read by themselves, they need no unescaping."""
+    return {
         key: member
-        for key, member in value.items()
+        for key, member in (value.items() if isinstance(value, dict) else ())
         if isinstance(member, str) and "\n" in member and not strength_of(to_bytes(key[-64:]))
     }
-    return [input_text(value | dict.fromkeys(apart) if apart else value), *apart.values()]
 
 
 def strings_of(value: Any) -> list[str]:

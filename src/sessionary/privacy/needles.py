@@ -4,22 +4,29 @@ import sys
 import threading
 from typing import Any
 
-from ahocorasick_rs import BytesAhoCorasick
+from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
-_BYTES_TO_PAY_FOR_LOADING = 1 << 20
-_BYTES_TO_PAY_FOR_A_NEEDLE = 6 << 10
+_FEW = 64
+_MOST_BYTES_FOR_A_TABLE = 8 << 10
+_BYTES_TO_PAY_FOR_LOADING = 2 << 20
+_BYTES_TO_PAY_FOR_A_NEEDLE = 8 << 10
 _LONGEST_FOR_HYPERSCAN = 4000
 
 
 class Needles:
-    """Hyperscan is ten times as fast as Aho-Corasick, but slow to load and compile.
+    """Hyperscan is four to ten times as fast as Aho-Corasick, but slow to load and compile.
 
-    So it takes over only once enough has been searched to pay for that.
+    So it takes over only once enough has been searched to pay for that. A few needles never need
+    it: Aho-Corasick rules them out faster still, if it may leave overlaps aside.
     """
 
     def __init__(self, needles: list[bytes]) -> None:
         self._needles = needles
-        self._automaton = BytesAhoCorasick(needles)
+        is_small = sum(map(len, needles)) <= _MOST_BYTES_FOR_A_TABLE
+        form = Implementation.DFA if is_small else None
+        self._automaton = BytesAhoCorasick(needles, implementation=form)
+        is_few = len(needles) <= _FEW
+        self._gate = BytesAhoCorasick(needles, MatchKind.LeftmostFirst) if is_few else None
         self._unpaid = _BYTES_TO_PAY_FOR_A_NEEDLE * len(needles)
         self._unpaid += 0 if "hyperscan" in sys.modules else _BYTES_TO_PAY_FOR_LOADING
         if any(len(needle) > _LONGEST_FOR_HYPERSCAN or 0 in needle for needle in needles):
@@ -28,6 +35,8 @@ class Needles:
 
     def find(self, data: bytes) -> list[tuple[int, int]]:
         """The start and the number of each needle found, in no order."""
+        if self._gate and not self._gate.find_matches_as_indexes(data):
+            return []
         self._unpaid -= len(data)
         if self._unpaid > 0 or len(data) < 128:
             matches = self._automaton.find_matches_as_indexes(data, overlapping=True)

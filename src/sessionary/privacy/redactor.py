@@ -1,9 +1,7 @@
 """The one redactor behind every output."""
 
 import re
-from bisect import bisect
 from collections.abc import Hashable, Iterable, Iterator
-from itertools import accumulate
 from typing import Any, Self
 
 import msgspec
@@ -11,24 +9,24 @@ import msgspec
 from sessionary.events import Attachment, Event, Message, ToolCall, ToolResult, Usage, Withheld
 from sessionary.places import Places
 from sessionary.privacy.attachments import strings_in, text_in
+from sessionary.privacy.batches import Sieve
 from sessionary.privacy.detector import detect
 from sessionary.privacy.index import ValueIndex
 from sessionary.privacy.known import known_from, known_secrets
-from sessionary.privacy.lessons import Revisions, strings_of, texts_in
+from sessionary.privacy.lessons import Revisions, standing_apart, strings_of, texts_in
 from sessionary.privacy.markers import KNOWN, Ledger, Redaction
 from sessionary.privacy.patterns import to_bytes, to_text
 from sessionary.privacy.rules.names import category_of, strength_of
 from sessionary.privacy.rules.opaque import UNKNOWN_ISSUER
-from sessionary.privacy.rules.rule import TEXT_BREAK, Finding
+from sessionary.privacy.rules.rule import Finding
 from sessionary.privacy.rules.values import is_credential, is_distinctive
 from sessionary.privacy.settings import Settings, read_settings, user_rules
+from sessionary.privacy.spans import merged
 from sessionary.privacy.store import is_trivial
 from sessionary.privacy.views import as_written, readings
 
-_BATCH = 96 << 10  # Enough to spread the cost of a pass, and small enough to stay in the cache.
 _CALL_ID = re.compile(r"(?:toolu|call)_[A-Za-z0-9]{22,24}")
 _TRACE_LENGTH = 24
-_MOST_REMEMBERED = 1 << 17
 
 _Kinds = dict[bytes, tuple[str, str]]
 """Each value's category and issuer."""
@@ -50,13 +48,10 @@ class Redactor:
         self._learned = ValueIndex()
         self._traces: set[bytes] = set()
         """How each finding began, as it was written."""
-        self._unread: tuple[list[str], list[str]] = ([], [])
-        self._unread_size = 0
         self._revisions = Revisions()
-        self._uneventful: set[int] = set()
-        """Hashes of texts in which the rules found nothing."""
-        self._unchanged: set[int] = set()
-        """Hashes of texts that hold none of the values known so far either."""
+        self._by_rule = Sieve()
+        self._by_value = Sieve()
+        """Passes the texts that hold none of the values known so far."""
 
     @classmethod
     def for_project(cls, places: Places, project: str | None = None) -> Self:
@@ -83,12 +78,7 @@ class Redactor:
         return bool(self._traces) or self._has_values
 
     def learn(self, text: str) -> None:
-        if hash(text) not in self._uneventful:
-            # Unescaping costs a pass over a whole batch, so texts that need it are kept apart.
-            self._unread["\\" in text].append(text)
-            self._unread_size += len(text) + 1
-            if self._unread_size >= _BATCH:
-                self._read()
+        self._by_rule.add(text, self._detect)
 
     def learn_event(self, event: Event) -> None:
         if isinstance(event, (Message, ToolResult)):
@@ -103,13 +93,24 @@ class Redactor:
             self.learn(event.text)
 
     def expect(self, events: Iterable[Event]) -> None:
-        """Read in one pass what is about to be redacted in many short pieces."""
+        """Prepare, in one pass, to redact the many short texts of events that were learned."""
+        self._read()
+        learned: list[str] = []
+        inputs: list[str] = []
         for event in events:
             if isinstance(event, ToolCall):
-                for text in strings_of(event.input):
-                    self.learn(text)
+                learned += standing_apart(event.input).values()
+                inputs += strings_of(event.input)
             elif not isinstance(event, Usage):
-                self.learn(event.text)
+                learned.append(event.text)
+        self._by_rule.let_pass(*set(map(hash, learned)) - self._by_rule.caught)
+        for text in inputs:
+            self._by_rule.add(text, self._detect)
+        self._read()
+        if self._has_values:
+            for text in {*learned, *inputs}:
+                self._by_value.add(text, self._sightings)
+            self._by_value.flush(self._sightings)
 
     def learn_attachment(self, attachment: Attachment) -> None:
         self.learn(attachment.name)
@@ -154,7 +155,7 @@ class Redactor:
     def redact_id(self, text: str) -> str:
         """`redact`, for text that is meant to look random."""
         if _CALL_ID.fullmatch(text):  # There are thousands, and no rule could fit one.
-            _remember(self._uneventful, [hash(text)])
+            self._by_rule.let_pass(hash(text))
             return self.redact(text)
         return self.redact(f"id {text}").removeprefix("id ")
 
@@ -170,24 +171,23 @@ class Redactor:
 
     def find(self, text: str) -> list[Finding]:
         """What `redact` would remove, in order, as spans of the text's UTF-8."""
-        if self._unread_size:
-            self._read()
+        self._read()
         key = hash(text)
-        if key in self._unchanged or (key in self._uneventful and not self._has_values):
+        needs_rules = key not in self._by_rule.passed
+        if not needs_rules and (key in self._by_value.passed or not self._has_values):
             return []
         data = to_bytes(text)
-        found = ([] if key in self._uneventful else self._detect(data)) + self._sightings(data)
-        if not found:
-            _remember(self._unchanged, [key])
-            return []
-        return [self._identified(finding) for finding in _merged(data, found)]
+        if not (found := (self._detect(data) if needs_rules else []) + self._sightings(data)):
+            self._by_rule.let_pass(key)
+            self._by_value.let_pass(key)
+        return [self._identified(finding) for finding in merged(data, found)]
 
     def find_in_binary(self, binary: bytes) -> list[Finding]:
         """The credentials that a binary's bytes plainly hold, beyond what chance puts there."""
         self._read()
         data = to_bytes(strings_in(binary))
         found = self._plain_findings(data) + self._sightings(data)
-        return [self._identified(finding) for finding in _merged(data, found)]
+        return [self._identified(finding) for finding in merged(data, found)]
 
     @property
     def _has_values(self) -> bool:
@@ -198,17 +198,8 @@ class Redactor:
             self.learn(text)
 
     def _read(self) -> None:
-        batches, self._unread, self._unread_size = self._unread, ([], []), 0
-        for texts in filter(None, batches):
-            self._read_batch(texts)
-
-    def _read_batch(self, texts: list[str]) -> None:
-        encoded = [to_bytes(text) for text in texts]
-        if found := self._detect(TEXT_BREAK.join(encoded)):
-            ends = list(accumulate(len(data) + len(TEXT_BREAK) for data in encoded))
-            eventful = {bisect(ends, finding.start) for finding in found}
-            texts = [text for number, text in enumerate(texts) if number not in eventful]
-        _remember(self._uneventful, map(hash, texts))
+        if self._by_rule.waiting:
+            self._by_rule.flush(self._detect)
 
     def _detect(self, data: bytes) -> list[Finding]:
         self._ledger.notice_markers(data)
@@ -232,7 +223,7 @@ class Redactor:
             earlier = self._kinds.get(finding.value)
             if earlier is None and is_distinctive(finding.value):
                 self._learned.add(finding.value)
-                self._unchanged.clear()
+                self._by_value.passed.clear()
             kind = finding.category, finding.issuer
             if earlier is None or _precision(*earlier) < _precision(*kind):
                 self._kinds[finding.value] = kind
@@ -283,41 +274,9 @@ class Redactor:
         return self._ledger.enter(value, category_of(name)).marker
 
 
-def _remember(hashes: set[int], more: Iterable[int]) -> None:
-    if len(hashes) >= _MOST_REMEMBERED:
-        hashes.clear()
-    hashes.update(more)
-
-
 def _precision(category: str, issuer: str) -> int:
     """A vendor's format says more than a name does, and a name more than randomness."""
     return 0 if issuer == UNKNOWN_ISSUER else 2 if issuer or category == "private-key" else 1
-
-
-def _merged(data: bytes, found: list[Finding]) -> list[Finding]:
-    """Overlapping findings become one, which is known by the longest of them."""
-    merged: list[Finding] = []
-    longest = 0
-    for finding in sorted(found, key=lambda f: (f.start, -f.end, f.category != KNOWN)):
-        start, end = _whole_characters(data, finding.start, finding.end)
-        if not merged or start >= merged[-1].end:
-            merged.append(finding._replace(start=start, end=end))
-            longest = end - start
-        elif merged[-1].issuer == UNKNOWN_ISSUER and finding.category == KNOWN:
-            merged[-1] = finding.at((merged[-1].start, max(end, merged[-1].end)))
-        elif end > merged[-1].end:
-            known_by = finding if end - start > longest else merged[-1]
-            merged[-1] = known_by._replace(start=merged[-1].start, end=end)
-            longest = max(longest, end - start)
-    return merged
-
-
-def _whole_characters(data: bytes, start: int, end: int) -> tuple[int, int]:
-    while data[start] & 0xC0 == 0x80:
-        start -= 1
-    while end < len(data) and data[end] & 0xC0 == 0x80:
-        end += 1
-    return start, end
 
 
 def _free_key(key: str, members: dict[str, Any]) -> str:
