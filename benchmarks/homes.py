@@ -76,10 +76,8 @@ class Claude(_Writer):
         yield self._reply(
             reply_id, {"type": "tool_use", "id": call_id, "name": name, "input": given}
         )
-        if texts.chance(0.78):
-            yield self._record(
-                "progress", data={"type": "bash_progress", "output": texts.code(1900)}
-            )
+        if name == "Bash" and texts.chance(0.8):
+            yield self._record("progress", data={"type": "bash_progress", "fullOutput": output})
         if texts.chance(0.55):
             yield {"type": "last-prompt", "lastPrompt": texts.prose(1000), "sessionId": self.id}
         result = {"tool_use_id": call_id, "type": "tool_result", "content": output}

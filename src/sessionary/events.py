@@ -102,10 +102,11 @@ class Notice(_Event):
 class Withheld(_Event):
     """Recorded text that is never shared. The redactor still learns from it.
 
-    `context` is what the client injected, and `copy` is a second copy of tool output.
+    `context` is what the client injected, and `copy` is a second copy of tool output. An `aside`
+    is any other text that a tool may have written, such as its progress or an unknown record.
     """
 
-    kind: Literal["reasoning", "context", "copy"]
+    kind: Literal["reasoning", "context", "copy", "aside"]
     text: str
 
 

@@ -3,7 +3,9 @@
 import base64
 import io
 import json
+import re
 import zipfile
+from urllib.parse import quote
 
 import pytest
 
@@ -14,6 +16,7 @@ from sessionary.exporting.options import ExportOptions
 from sessionary.privacy.sharing import Policy
 
 PASSWORD = "Walrus77igloo"
+SETTING = f"DB_PASSWORD={PASSWORD}"
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 
 
@@ -36,7 +39,7 @@ def attached(data, media_type="application/octet-stream", title="file"):
 
 def leaky():
     session = Claude().user(f"Is {PASSWORD} right?")
-    return session.tool("Bash", {"command": "env"}, f"DB_PASSWORD={PASSWORD}").assistant("Yes.")
+    return session.tool("Bash", {"command": "env"}, SETTING).assistant("Yes.")
 
 
 @pytest.mark.parametrize("form", ["markdown", "html"])
@@ -45,6 +48,35 @@ def test_output_that_is_left_out_still_gives_a_value_away(home, form):
     assert PASSWORD.encode() not in content
     assert written.title == "Is ⟦REDACTED:credential-pattern:r1⟧ right?"
     assert written.redactions == {"password": 1}
+
+
+def relayed(block):
+    return {"type": "agent_progress", "message": {"message": {"content": [block]}}}
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields"),
+    [
+        ("attachment", {"attachment": {"type": "edited_text_file", "snippet": SETTING}}),
+        ("attachment", {"attachment": {"type": "hook_success", "content": "", "stdout": SETTING}}),
+        ("progress", {"data": {"type": "bash_progress", "output": "…", "fullOutput": SETTING}}),
+        ("progress", {"data": relayed({"type": "tool_result", "content": SETTING})}),
+        ("progress", {"data": relayed({"type": "tool_use", "input": {"password": PASSWORD}})}),
+        ("of-a-later-version", {"output": f"A=1\n{SETTING}\n"}),
+    ],
+)
+def test_a_record_that_no_export_shows_gives_a_value_away(home, kind, fields):
+    path = Claude().user(f"Try {PASSWORD}").add(kind, **fields).assistant("Done.").save(home)
+    assert PASSWORD.encode() not in exported(path)[0]
+    (found,) = scan().findings
+    assert [place.part for place in found.locations] == ["user message", "aside"]
+
+
+def test_texts_that_were_forgotten_since_the_first_pass_are_still_redacted(home, monkeypatch):
+    monkeypatch.setattr("sessionary.privacy.batches._MOST_REMEMBERED", 2)
+    session = leaky().tool("Write", {"content": "a\nPASSWORD=tulip\n"}, "password: 'daisy'")
+    content, _ = exported(session.assistant(quote(PASSWORD + "!")).save(home), full_tools=True)
+    assert not re.search(f"tulip|daisy|{PASSWORD}", content.decode())
 
 
 def test_a_sub_agent_gives_a_value_away(home):

@@ -25,7 +25,6 @@ _LONGEST_CUE = 256
 _WINDOW = 32 << 10
 
 
-
 class _Cues:
     """The cues of all rules, sought in two passes: one for patterns and one for fixed texts."""
 

@@ -27,6 +27,7 @@ from sessionary.privacy.views import as_written, readings
 
 _CALL_ID = re.compile(r"(?:toolu|call)_[A-Za-z0-9]{22,24}")
 _TRACE_LENGTH = 24
+_MOST_ROUNDS = 8
 
 _Kinds = dict[bytes, tuple[str, str]]
 """Each value's category and issuer."""
@@ -87,7 +88,7 @@ class Redactor:
                 self.learn_attachment(attachment)
         elif isinstance(event, ToolCall):
             self._learn_json(event.input)
-        elif isinstance(event, Withheld) and event.kind == "copy":
+        elif isinstance(event, Withheld) and event.kind in ("copy", "aside"):
             self.learn(self._revisions.news_in(event.text))
         elif not isinstance(event, Usage):
             self.learn(event.text)
@@ -135,15 +136,12 @@ class Redactor:
     def redact(self, text: str) -> str:
         if "⟦" in text:
             self._ledger.pass_on(text)
-        if not (findings := self.find(text)):
-            return text
-        data, done = to_bytes(text), 0
-        pieces: list[str] = []
-        for finding in findings:
-            redaction = self._ledger.enter(finding.value, finding.category, finding.issuer)
-            pieces += to_text(data[done : finding.start]), redaction.marker
-            done = finding.end
-        return "".join(pieces) + to_text(data[done:])
+        # A marker can change how its neighbours read, and redacting twice must change nothing.
+        for _ in range(_MOST_ROUNDS):
+            if not (findings := self.find(text)):
+                break
+            text = self._with_markers(text, findings)
+        return text
 
     def redact_learned(self, text: str) -> str:
         """`redact`, for a text that was learned or recalled. Most need no rule to be compiled."""
@@ -192,6 +190,15 @@ class Redactor:
     @property
     def _has_values(self) -> bool:
         return bool(self._learned.size or self._known.values)
+
+    def _with_markers(self, text: str, findings: list[Finding]) -> str:
+        data, done = to_bytes(text), 0
+        pieces: list[str] = []
+        for finding in findings:
+            redaction = self._ledger.enter(finding.value, finding.category, finding.issuer)
+            pieces += to_text(data[done : finding.start]), redaction.marker
+            done = finding.end
+        return "".join(pieces) + to_text(data[done:])
 
     def _learn_json(self, value: Any) -> None:
         for text in texts_in(value):

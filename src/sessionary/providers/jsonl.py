@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, Generic, TypeVar
 
-from sessionary.events import Event, Facts, Origin, ToolCall
+from sessionary.events import Event, Facts, Origin, ToolCall, Withheld
 from sessionary.providers.store import Entry, Session, Store
 from sessionary.sources.capture import Capture
 from sessionary.sources.records import Diagnostic, Record, read_records
@@ -47,6 +47,8 @@ class Decoder(ABC, Generic[R]):
                 yield from events
                 if item.odd_fields:
                     self._report_odd_fields(item, item.odd_fields)
+            else:
+                yield Withheld(Origin(item.position), "aside", item.source.decode(errors="replace"))
 
     def unknown(self, kind: str) -> None:
         self.facts.unknown[kind[:80] or "(no type)"] += 1

@@ -34,7 +34,12 @@ from sessionary.providers.claude_code.records import (
     ResultDetails,
     Sender,
 )
-from sessionary.providers.claude_code.results import PERSISTED, result_content, side_file_text
+from sessionary.providers.claude_code.results import (
+    PERSISTED,
+    progress_texts,
+    result_content,
+    side_file_text,
+)
 from sessionary.providers.content import element, reply
 from sessionary.providers.jsonl import Decoder
 from sessionary.providers.questions import Question, answered, asked, questions_in
@@ -72,6 +77,9 @@ class ClaudeDecoder(Decoder[Line]):
                 self._is_subagent_file = line.is_sidechain and not is_own
         if line.type in BOOKKEEPING:
             return ()
+        if line.type == "progress":
+            origin = Origin(record.position)
+            return [Withheld(origin, "aside", text) for text in progress_texts(line.data)]
         body = line.message if isinstance(line.message, Body) else _bare_body(line)
         origin = self._origin(record.position, line)
         match line.type or body.role or line.role:
@@ -264,6 +272,8 @@ class ClaudeDecoder(Decoder[Line]):
             yield Message(origin, "user", "", (mentioned_file(context),))
         elif text := context.content or context.prompt:
             yield Withheld(origin, "context", input_text(text))
+        for text in filter(None, (context.snippet, context.stdout, context.stderr)):
+            yield Withheld(origin, "aside", input_text(text))
 
     def _system(self, origin: Origin, line: Line) -> Iterator[Event]:
         if line.subtype == "compact_boundary":

@@ -70,6 +70,17 @@ class Context(Struct, gc=False, rename="camel"):
     is_meta: bool = False
     filename: str = ""
     content: Any = None
+    snippet: Any = None
+    stdout: Any = None
+    stderr: Any = None
+
+
+class Progress(Struct, gc=False, rename="camel"):
+    """A running command's output so far, or a sub-agent's latest record."""
+
+    output: Any = None
+    full_output: Any = None
+    message: Any = None
 
 
 class Line(Struct, gc=False, rename="camel"):
@@ -91,6 +102,7 @@ class Line(Struct, gc=False, rename="camel"):
     message: Body | str | None = None
     details: ResultDetails | list[Raw] | str | None = field(default=None, name="toolUseResult")
     attachment: Context | None = None
+    data: Progress | list[Raw] | str | float | None = None
     operation: str = ""
     content: str | list[Block | str] | None = None
     custom_title: str | None = None
@@ -117,7 +129,6 @@ BOOKKEEPING = frozenset(
         "mode",
         "permission-mode",
         "pr-link",
-        "progress",
         "saved_hook_context",
         "tools-used",
     }

@@ -1,13 +1,15 @@
-"""The full text of tool results, which Claude Code may keep in a side file."""
+"""The text of tool results, which Claude Code may keep in a side file or report as it comes."""
 
 import re
+from collections.abc import Iterator
 
 from sessionary.events import Attachment, Facts
 from sessionary.providers.claude_code.layout import session_folder
 from sessionary.providers.claude_code.prompts import attachment
-from sessionary.providers.claude_code.records import Block
+from sessionary.providers.claude_code.records import Block, Progress
 from sessionary.providers.content import base_name
 from sessionary.sources.capture import MAX_LINE_BYTES
+from sessionary.tools import input_text
 
 PERSISTED = "<persisted-output>"
 _SAVED_TO = re.compile(r"<persisted-output>\n.*?: *((?:[A-Za-z]:)?[/\\].+)")
@@ -22,6 +24,18 @@ def result_content(content: str | list[Block] | Block | None) -> tuple[str, tupl
     files = (attachment(block) for block in blocks if block.type in ("image", "document"))
     # A sub-agent's report comes behind a line of instructions to the model.
     return _HAND_BACK.sub("", text, 1) if "[Subagent" in text[:1024] else text, tuple(files)
+
+
+def progress_texts(progress: object) -> Iterator[str]:
+    """No other record has these, if the command was cut short or the sub-agent's file is gone."""
+    match progress:
+        case Progress(message={"message": {"content": list(blocks)}}):
+            for block in blocks:
+                match block:
+                    case {"content": text} | {"input": text} | {"text": text}:
+                        yield input_text(text)
+        case Progress() if output := progress.full_output or progress.output:
+            yield input_text(output)
 
 
 def side_file_text(preview: str, transcript: str, facts: Facts) -> str | None:

@@ -47,7 +47,7 @@ class Calls:
         self._answered.add(hash(call_id))
         text, images, exit_code = _unwrap(payload.output)
         text = text or bytes(payload.tools).decode(errors="replace")
-        is_cut = " truncated" in text and _CUT.search(text)
+        is_cut = "…" in text and _CUT.search(text)
         if execution := self._executions.pop(call_id, None):
             exit_code = execution.exit_code
             if is_cut and len(whole := _output_of(execution)) > len(text):
