@@ -11,6 +11,7 @@ from benchmarks.commands import Row, on_a_home, on_a_session
 from benchmarks.homes import Claude, Codex, write_home, write_session
 from benchmarks.interfaces import through_interfaces
 from benchmarks.measure import Bench, install_peers, size_of
+from benchmarks.stages import by_stage
 from benchmarks.texts import Texts
 
 HOMES = {"360mb": (367, 390e6), "3gb": (3060, 3.25e9), "25000": (25_000, 250e6)}
@@ -64,7 +65,7 @@ def main() -> None:
         if name in SESSIONS:
             report(name, home, on_a_session(bench, next(home.rglob("*.jsonl"))))
         else:
-            report(name, home, chain(on_a_home(bench), through_interfaces(bench)))
+            report(name, home, chain(on_a_home(bench), by_stage(bench), through_interfaces(bench)))
 
 
 if __name__ == "__main__":

@@ -1,14 +1,20 @@
 """The texts of an event that the rules must read, in the form that is quickest to read."""
 
+from functools import lru_cache
 from typing import Any
 
 from sessionary.privacy.patterns import to_bytes
-from sessionary.privacy.rules.names import strength_of
+from sessionary.privacy.rules.names import Strength, strength_of
 from sessionary.tools import input_text
 
 _STEP = 1024
 _FILES_REMEMBERED = 64
 _LONGEST_REMEMBERED = 512 << 10
+
+
+@lru_cache(1024)
+def strength_of_key(key: str) -> Strength:
+    return strength_of(to_bytes(key[-64:]))
 
 
 def texts_in(value: Any) -> list[str]:
@@ -22,16 +28,19 @@ def standing_apart(value: Any) -> dict[str, str]:
     return {
         key: member
         for key, member in (value.items() if isinstance(value, dict) else ())
-        if isinstance(member, str) and "\n" in member and not strength_of(to_bytes(key[-64:]))
+        if isinstance(member, str) and "\n" in member and not strength_of_key(key)
     }
 
 
 def strings_of(value: Any) -> list[str]:
-    """The strings of a JSON value, each as it will be redacted."""
-    if isinstance(value, (dict, list)):
-        members = value.values() if isinstance(value, dict) else value
-        return [text for member in members for text in strings_of(member)]
-    return [value] if isinstance(value, str) else []
+    """The strings, keys and integers of a JSON value, each as it will be redacted."""
+    members = [value]
+    for member in members:  # It grows on the way, which costs less than recursion.
+        if type(member) is dict:
+            members += *member, *member.values()
+        elif type(member) is list:
+            members += member
+    return [str(member) for member in members if type(member) in (str, int)]
 
 
 class Revisions:

@@ -13,10 +13,16 @@ from sessionary.privacy.batches import Sieve
 from sessionary.privacy.detector import detect
 from sessionary.privacy.index import ValueIndex
 from sessionary.privacy.known import known_from, known_secrets
-from sessionary.privacy.lessons import Revisions, standing_apart, strings_of, texts_in
+from sessionary.privacy.lessons import (
+    Revisions,
+    standing_apart,
+    strength_of_key,
+    strings_of,
+    texts_in,
+)
 from sessionary.privacy.markers import KNOWN, Ledger, Redaction
 from sessionary.privacy.patterns import to_bytes, to_text
-from sessionary.privacy.rules.names import category_of, strength_of
+from sessionary.privacy.rules.names import category_of
 from sessionary.privacy.rules.opaque import UNKNOWN_ISSUER
 from sessionary.privacy.rules.rule import Finding
 from sessionary.privacy.rules.values import is_credential, is_distinctive
@@ -52,7 +58,7 @@ class Redactor:
         self._revisions = Revisions()
         self._by_rule = Sieve()
         self._by_value = Sieve()
-        """Passes the texts that hold none of the values known so far."""
+        """Of the texts that the rules let pass, passes those that hold no value known so far."""
 
     @classmethod
     def for_project(cls, places: Places, project: str | None = None) -> Self:
@@ -97,21 +103,24 @@ class Redactor:
         """Prepare, in one pass, to redact the many short texts of events that were learned."""
         self._read()
         learned: list[str] = []
-        inputs: list[str] = []
+        inputs: set[str] = set()
         for event in events:
             if isinstance(event, ToolCall):
                 learned += standing_apart(event.input).values()
-                inputs += strings_of(event.input)
+                inputs.update(strings_of(event.input))
             elif not isinstance(event, Usage):
                 learned.append(event.text)
         self._by_rule.let_pass(*set(map(hash, learned)) - self._by_rule.caught)
         for text in inputs:
             self._by_rule.add(text, self._detect)
         self._read()
+        harmless = [text for text in inputs.union(learned) if hash(text) in self._by_rule.passed]
         if self._has_values:
-            for text in {*learned, *inputs}:
+            for text in harmless:
                 self._by_value.add(text, self._sightings)
             self._by_value.flush(self._sightings)
+        else:
+            self._by_value.let_pass(*map(hash, harmless))
 
     def learn_attachment(self, attachment: Attachment) -> None:
         self.learn(attachment.name)
@@ -136,6 +145,8 @@ class Redactor:
     def redact(self, text: str) -> str:
         if "⟦" in text:
             self._ledger.pass_on(text)
+        if hash(text) in self._by_value.passed and not self._by_rule.waiting:
+            return text
         # A marker can change how its neighbours read, and redacting twice must change nothing.
         for _ in range(_MOST_ROUNDS):
             if not (findings := self.find(text)):
@@ -161,7 +172,7 @@ class Redactor:
         """A JSON value with its strings and keys redacted. A key speaks for its value."""
         if not is_learned and isinstance(value, (dict, list)):
             self._learn_json(value)
-        return self._redact_member(b"", value)
+        return self._redact_member("", value)
 
     def markers_in(self, text: str) -> Iterator[Redaction]:
         """What each marker in redacted text stands for, those of an earlier redaction included."""
@@ -172,7 +183,7 @@ class Redactor:
         self._read()
         key = hash(text)
         needs_rules = key not in self._by_rule.passed
-        if not needs_rules and (key in self._by_value.passed or not self._has_values):
+        if key in self._by_value.passed or not (needs_rules or self._has_values):
             return []
         data = to_bytes(text)
         if not (found := (self._detect(data) if needs_rules else []) + self._sightings(data)):
@@ -255,30 +266,27 @@ class Redactor:
         is_known = finding.value in self._known.values
         return finding._replace(category=KNOWN if is_known else category, issuer=issuer)
 
-    def _redact_member(self, name: bytes, value: Any) -> Any:
+    def _redact_member(self, key: str, value: Any) -> Any:
+        if isinstance(value, str):
+            return self._redact_named(key, value) if strength_of_key(key) else self.redact(value)
         if isinstance(value, dict):
             members: dict[str, Any] = {}
-            for key, member in value.items():
-                safe_key = _free_key(self.redact(key), members)
-                members[safe_key] = self._redact_member(to_bytes(key[-64:]), member)
+            for name, member in value.items():
+                members[_free_key(self.redact(name), members)] = self._redact_member(name, member)
             return members
         if isinstance(value, list):
-            return [self._redact_member(name, member) for member in value]
-        if isinstance(value, str):
-            return self._redact_named(name, value)
-        is_number = isinstance(value, int) and not isinstance(value, bool)
-        if is_number and (redacted := self._redact_named(name, str(value))) != str(value):
+            return [self._redact_member(key, member) for member in value]
+        if type(value) is int and (redacted := self._redact_member(key, str(value))) != str(value):
             return redacted
         return value
 
-    def _redact_named(self, name: bytes, text: str) -> str:
-        redacted, strength = self.redact(text), strength_of(name)
-        if not strength or "⟦" in redacted:
+    def _redact_named(self, key: str, text: str) -> str:
+        redacted, value = self.redact(text), to_bytes(text)
+        if "⟦" in redacted or self._user_rules.allows(value):
             return redacted
-        value = to_bytes(text)
-        if self._user_rules.allows(value) or not is_credential(value, strength):
+        if not is_credential(value, strength_of_key(key)):
             return redacted
-        return self._ledger.enter(value, category_of(name)).marker
+        return self._ledger.enter(value, category_of(to_bytes(key[-64:]))).marker
 
 
 def _precision(category: str, issuer: str) -> int:

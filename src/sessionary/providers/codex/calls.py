@@ -15,7 +15,7 @@ from sessionary.tools import input_text
 
 _ASK_TOOL = "request_user_input"
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.MULTILINE)
-_CUT = re.compile(r"\d (?:tokens|chars) truncated")
+_CUT = re.compile(r"…\d+ (?:tokens|chars) truncated")
 _PATCH_VERBS = {"add": "Add", "delete": "Delete"}
 
 
