@@ -107,6 +107,16 @@ def test_a_result_without_a_call_does_not_fail_the_export(home):
     assert ["usage" in message for message in messages] == [True, False, False, True]
 
 
+def test_two_threads_with_one_id_are_both_kept(home):
+    session = Claude().user("Go").assistant("Done.")
+    path = session.user("Inline", isSidechain=True, agentId="a1", parentUuid=None).save(home)
+    Claude().user("Apart").save_under(path, "a1")
+    (written,) = export(path).written
+    _, *scoops = document_of(written.path)["conversations"]
+    assert {scoop["id"] for scoop in scoops} == {"agent-a1", "agent-a1-2"}
+    assert {scoop["messages"][0]["content"][0]["text"] for scoop in scoops} == {"Inline", "Apart"}
+
+
 def test_a_missing_sub_agent_makes_it_partial(home):
     chat = (
         Claude()

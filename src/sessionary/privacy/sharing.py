@@ -144,6 +144,7 @@ class SharedSession:
         self.frozen_at = instant(session.frozen_at)
         self.title = one_line(redactor.redact(title), _TITLE_LENGTH)
         self.main = SharedThread(main, redactor, datetime.fromtimestamp(entry.mtime_ns / 1e9, UTC))
+        _tell_apart(self.main)
         self.bytes_read = main.facts.bytes_read
         self.diagnostics = [diagnostic for each in facts for diagnostic in each.diagnostics]
         unknown = sum((each.unknown for each in facts), Counter[str]())
@@ -178,6 +179,15 @@ class SharedSession:
             self.gaps.add("attachment-withheld")
             return SharedFile("binary-unchanged", None)
         return SharedFile("binary-unchanged", attachment.data)
+
+
+def _tell_apart(main: SharedThread) -> None:
+    """A sub-agent can have records both in its parent's file and in its own, under one id."""
+    taken: set[str] = set()
+    for number, thread in enumerate(main.walk()):
+        while thread.id in taken:
+            thread.id = f"{thread.id}-{number}"
+        taken.add(thread.id)
 
 
 def _redactor(places: Places, project: str | None, policy: Policy) -> Redactor:

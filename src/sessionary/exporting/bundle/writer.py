@@ -115,7 +115,7 @@ class _DocumentBuilder:
         for index, message in enumerate(conversation.messages()):
             encoded = msgspec.json.encode(message)
             self._validator.add(thread.id, encoded)
-            if _MARKER_BYTES in encoded:
+            if _MARKER_BYTES[1] in encoded and _MARKER_BYTES in encoded:  # One byte is quicker.
                 self._note_markers(msgspec.to_builtins(message), f"{pointer}/{index}")
             self._body.write(b",\n" if index else b"\n")
             self._body.write(encoded)
