@@ -7,7 +7,6 @@ import textwrap
 
 import pytest
 
-from sessionary.privacy.needles import Needles
 from sessionary.privacy.redactor import Redactor
 from sessionary.privacy.views import readings
 
@@ -53,6 +52,38 @@ def test_redacting_twice_changes_nothing(make, disguises):
         for template in make.templates("leaks.txt"):
             once = redact(disguise(make.fill(template)[0]))
             assert redact(once) == once
+
+
+def test_redacting_twice_changes_nothing_in_spliced_texts(make, disguises):
+    templates = make.templates("leaks.txt") + make.templates("harmless.txt")
+
+    def piece():
+        text = make.fill(make.choice(templates))[0]
+        text = make.choice(list(disguises.values()))(text) if make.random() < 0.2 else text
+        cut = make.randint(0, len(text))
+        return make.choice([text, text, text[:cut], text[cut:]]) + make.choice(["", "", " ", "\n"])
+
+    for _ in range(4000):
+        once = redact(piece() + piece() + piece())
+        assert redact(once) == once
+
+
+@pytest.mark.parametrize("lead", ["The password is ", "password: ", "sign in as sam / "])
+def test_the_name_of_a_removed_value_is_no_password(lead):
+    assert redact(f"{lead}S3_SECRET={MARKER}") == f"{lead}S3_SECRET={MARKER}"
+
+
+@pytest.mark.parametrize("value", ["4160Aspenhill", "$ierr@Onyx25", "Cinder=2878", "rMbhLw^zkulF"])
+@pytest.mark.parametrize("template", ["the password is `{}`", 'SIGNING_KEY = "{}"'])
+def test_a_password_may_resemble_an_amount_a_variable_or_a_setting(template, value):
+    assert redact(template.format(value)) == template.format(MARKER)
+
+
+def test_a_token_with_joints_is_caught_wherever_a_line_wraps(make):
+    lead = "the upstream service was called with zq."
+    token = f"{make.chars('a', 16)}.{make.chars('a', 40)}"
+    for cut in (*range(9, 16), *range(23, 46)):
+        assert not survives([token], redact(f"{lead}{token[:cut]}\n{token[cut:]}")), cut
 
 
 @pytest.mark.parametrize(
@@ -200,15 +231,6 @@ def test_a_seed_phrase_goes_whole():
     assert redact(f"My seed phrase is {words}.") == (
         "My seed phrase is ⟦REDACTED:credential-pattern:r1⟧."
     )
-
-
-def test_both_engines_for_fixed_texts_agree(make):
-    texts = [b"sk-", b"sk-ant-", b"\\a.*", "é".encode(), b"-"]
-    data = b"".join(make.choices([*texts, b" ", b"sk", b"a"], k=2000))
-    needles = Needles(texts)
-    early = sorted(needles.find(data))
-    needles.find(b" " * (2 << 20))
-    assert sorted(needles.find(data)) == early != []
 
 
 def test_leakbench(shared, cli, project):

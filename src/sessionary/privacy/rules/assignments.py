@@ -3,7 +3,14 @@
 import re
 
 from sessionary.privacy.patterns import lazy
-from sessionary.privacy.rules.literals import NEXT_LINE, Literal, continued, literal_at
+from sessionary.privacy.rules.literals import (
+    NEXT_LINE,
+    WORD_CHARACTERS,
+    Literal,
+    continued,
+    literal_at,
+    word_start,
+)
 from sessionary.privacy.rules.names import (
     KEYWORD,
     PASSWORD_KEYWORD,
@@ -16,22 +23,28 @@ from sessionary.privacy.rules.rule import Finding, Rule, Scan
 from sessionary.privacy.rules.vocabulary import FOREIGN_PASSWORD
 
 _LONG_VALUE = 200
+_VARIABLE = 'variable "'
 _QUOTE = "[\"'`]"
+_CLOSING = rf'(?:""|{_QUOTE}|\*\*)?'
 _BLANKS = rf"(?:{NEXT_LINE}|[ \t]*+)"
-_NAME_START = lazy(r"[\w.-]*")
+_OR_ELSE = r"(?:,|\|\||\?\?|or|\{|\.unwrap_or\()"
+_NAME_CHARACTERS = WORD_CHARACTERS + b".-"
 _NAME_REST = lazy(rf"_?(?:(?i:{FOREIGN_PASSWORD})|(?:[\w-]|\.(?!\.)){{1,64}})")
-_LABEL_START = lazy(r" [A-Za-z]{2,16}")
 
 # What joins a name to its value, the commonest first. Each is compiled only if it is reached.
 _LINKS = {
-    # name: value, name = value, "name" => value, **Name (note):** value, name = wrap("value")
+    # name: value, name = value, "name" => value, **Name (note):** value, name = wrap("value"),
+    # name: {value: "value"}
     "assignment": lazy(
-        rf"""(?x)(?:{_QUOTE}|\*\*)?\]{{0,2}}(?:[ ][(\[][\w ]{{1,24}}[)\]](?=:))?
-        [ \t]*+(?:\.{{3,}}+)?(?:\[\][ ]*)?
+        rf"""(?x){_CLOSING}\]{{0,2}}(?:[ ](?:[(\[][\w ]{{1,24}}[)\]]|\#?\d\d?)(?=:))?
+        [ \t]*+(?:\.{{3,}}+)?(?:\[\][ ]*|\{{[ ]get;[ a-z;]{{0,20}}\}}[ ])?
         (?:\??:[ ]&?(?:'static[ ])?[A-Za-z][\w.\[\]<>|?]*(?:[ ]\|[ ]\w+)?[ ]=(?=[ ]{_QUOTE})
             |=>|:=|<<<|REG_SZ|\?=|\|\|=|<-|->(?=[ ])|=(?!=)|:(?!:)-?|：)
         (?:\*\*(?=[ ]))?[ \t]*+(?:(?:!!str|!unsafe|&[a-z_]+|null[ ]->)[ ](?![=,]))?
-        (?:(?:\[\]byte|[\w.:]{{0,24}}(?:Secret|Str|String|Some|from|of)\w{{0,8}})?\((?=b?{_QUOTE}))?
+        (?:(?:\[\]byte|[\w.:]{{0,24}}(?:Secret|Str|String|Some|from|of)\w{{0,8}})?
+            \({_BLANKS}(?=b?{_QUOTE})
+            |(?:\{{|(?:\w+[ ]=[ ])?Field\()[^{{}}()]{{0,200}}?
+                \b(?:value|default)"?[ ]?[:=][ ]?(?={_QUOTE}))?
         """
     ),
     # name="…" value="…" in markup, a `name:` above a `value:`, and Terraform's variables
@@ -49,9 +62,11 @@ _LINKS = {
     ),
     # set("name", "value"), setName("value"), name == "value", name || "value"
     "argument": lazy(
-        rf"(?:{_QUOTE}[)\]]? ?(?:,|\|\||\?\?|or){_BLANKS}|\( ?| (?:[=!]==?|\|\||\?\?) )(?={_QUOTE})"
+        rf"(?:{_QUOTE}[)\]]? ?{_OR_ELSE}{_BLANKS}|\( ?|, | (?:[=!]==?|\|\||\?\?) )"
+        rf"(?={_QUOTE})"
     ),
     "cell": lazy(r"(?:`|\*\*)?(?:[ \t]+\||\|(?=[\w`][^\s|]*\|\s)| *│)[ \t]*"),
+    "row": lazy(r"[,;](?=[^\s,;]++(?:[\r\n]|$))"),
     "space": lazy(rf"{_QUOTE}?[ \t]++"),
 }
 _BELOW = lazy(
@@ -70,22 +85,27 @@ def _examine(scan: Scan, start: int) -> int | None:
     data = scan.data
     if not (rest := _NAME_REST.match(data, start)):
         return None
-    name = _whole_name(data, start, rest.end())
+    name = _whole_name(data, start, end := rest.end())
     for form, pattern in _LINKS.items() if strength_of(name) else ():
-        if link := pattern.match(data, rest.end()):
-            return max(rest.end(), _values_after(scan, name, form, link))
-    return rest.end()
+        if link := pattern.match(data, end):
+            return max(end, _values_after(scan, name, form, link))
+    return end
+
+
+def _variable(scan: Scan, start: int) -> int | None:
+    return _examine(scan, start + len(_VARIABLE))
 
 
 def _whole_name(data: bytes, start: int, end: int) -> bytes:
     """A label such as `API key` is two words."""
-    backwards = data[max(0, start - 64) : start][::-1]
-    head = _NAME_START.match(backwards)
-    name = data[start - (head.end() if head else 0) : end]
-    if name.lower() in (b"key", b"token") and (label := _LABEL_START.match(backwards)):
-        longer = data[start - label.end() : end]
-        return longer if strength_of(longer) != Strength.TOKEN or longer[:1].isupper() else name
-    return name
+    start = word_start(data, start, _NAME_CHARACTERS, 64)
+    name = data[start:end]
+    if name.lower() not in (b"key", b"token", b"pass") or not data.endswith(b" ", 0, start):
+        return name
+    word = data[word_start(data, start - 1, WORD_CHARACTERS, 16) : start - 1]
+    label = b"%s %s" % (word, name)
+    is_label = word.isalpha() and (word[:1].isupper() or strength_of(label) != Strength.TOKEN)
+    return label if is_label else name
 
 
 def _values_after(scan: Scan, name: bytes, form: str, link: re.Match[bytes]) -> int:
@@ -118,28 +138,34 @@ def _literal(data: bytes, form: str, position: int) -> Literal | None:
 
 _SUFFIX = r"(?:[_-][\w-]+|\.(?:value|[0-9]+)|[A-Z0-9]\w*)"
 _NAME = rf"(?:{KEYWORD}{_SUFFIX}?|(?i:(?:password|secret|key|cred(?:ential)?)s))"
-_CLOSING = rf"(?:{_QUOTE}|\*\*)?"
-_SIGN = r"(?:[:=]|<<<|REG_SZ|：|\?=|<-|->|!=|\|\||\?\?|[(\[][\w ]+[)\]]:)"
-_DIGIT_OR_PHRASE = r"[\w+/.!?@#$%^&*-]*[0-9][\w+/.!?@#$%^&*-]|[a-z]+-[a-z]+-"
-_ASSIGNS = rf"{_CLOSING}\]*[ \t]*(?:\.\.+ ?)?(?:\[\] *)?{_SIGN}[=>* \t]*"
+_SIGN = r"(?:[:=]|<<<|REG_SZ|：|\?=|<-|->|!=|\|\||\?\?|(?:[(\[][\w ]+[)\]]| #?[0-9]+):)"
+_DIGIT_OR_PHRASE = r"[\w+/.!?@#$%^&*-]*[0-9][\w+/.!?@#$%^&*-]|[A-Za-z]+[0-9]|[a-z]+-[a-z]+-"
+_ASSIGNS = rf"{_CLOSING}\]*[ \t]*(?:\.\.+ ?)?(?:\[\] *|\{{ get;[ a-z;]*\}} )?{_SIGN}[=>* \t]*"
+_UNUSUAL = r"(?:[0-9!]|\w[@#$%^&*+?]\w|[a-z]-[a-z]+-)"
 # Code assigns to keys and tokens all the time, so there the cue asks for a likely value too.
 _LIKELY_VALUE = (
-    rf"(?:[^\s({{,]*(?:[0-9!]|\w[@#$%*?]\w|\({_QUOTE}|[a-z]-[a-z]+-|[A-Za-z]{{12}})"
-    rf"|[\r\n\[|]|[A-Z]\w+ \S|{_QUOTE}[a-z]{{6}}|[a-z]{{6,}}(?:[\r\n]|$)"
-    rf"|&?\w+ (?:=|->) {_QUOTE}|{_QUOTE}\w+ )"
+    rf"(?:[^\s({{,]*(?:{_UNUSUAL}|\({_QUOTE})|[^\s({{,.]*[A-Za-z]{{12}}"
+    rf"|-?[\r\n]|[\[|]|[A-Z]\w+ \S|{_QUOTE}[a-z]{{6}}|[a-z]{{6,}}(?:[\r\n]|$)"
+    rf"|&?\w+ (?:=|->) {_QUOTE}|{_QUOTE}\w+ |\{{\s*\W?(?:value|sensitive))"
 )
+_LIKELY_STRING = rf"""{_QUOTE}+[^\s"'`]*(?:{_UNUSUAL}|[a-z]\.[a-z]+\.|[A-Za-z]{{12}})"""
+_NEXT_ARGUMENT = rf"{_QUOTE}[)\]]? ?{_OR_ELSE}\s*"
 _WHAT_FOLLOWS = (
     rf"{_ASSIGNS}{_LIKELY_VALUE}|=\w{{6}}",
-    rf"(?:{_QUOTE}[)\]]? ?(?:,|\|\||\?\?|or)\s*|\( ?){_QUOTE}[^\"']",
-    r'"?>|"? [\w:]+="|" \{|</(?:key|name|t[dh]|dt|b|strong)>',
+    rf"(?:{_NEXT_ARGUMENT}|\( ?|, ){_LIKELY_STRING}",
+    r'"?>|"? [\w:]+="|</(?:key|name|t[dh]|dt|b|strong)>',
     rf"{_QUOTE}?[,;]?(?: ?{_QUOTE}?|\r?\n[^\n]*)(?i:(?:parameter)?value)|{_QUOTE}, default=",
     rf"{_CLOSING}(?:[ \t]*(?:\||│)[ \t]*|[ \t]+)(?:{_QUOTE}[^\s$]|{_DIGIT_OR_PHRASE})",
+    rf"[,;](?:{_DIGIT_OR_PHRASE})",
 )
+_ANY_VALUE = r'(?:[^ \t%=>*"]|"[^"]|""[^\s,])'
 
 RULES = [
     Rule(rf"{_NAME}(?:{'|'.join(_WHAT_FOLLOWS)})", _examine),
-    Rule(rf'{PASSWORD_KEYWORD}{_SUFFIX}?{_ASSIGNS}(?:[^ \t%=>*"]|"[^"]|""")', _examine),
-    Rule(["PASS=", "PASS =", 'PASS"', "PASS'", "PASS_"], _examine),
-    Rule(["-password ", "-passphrase ", "password | ", "Password | "], _examine),
+    Rule(rf"(?:{PASSWORD_KEYWORD}|[Pp]ass){_SUFFIX}?{_ASSIGNS}{_ANY_VALUE}", _examine),
+    Rule(["PASS=", "PASS =", 'PASS"', "PASS'", "PASS_", "pass>", 'pass" value'], _examine),
+    Rule(["-password ", '-password", ', "-passphrase "], _examine),
+    Rule(["assword | ", 'assword("', "assword('"], _examine),
     Rule(r"""(?i:tokens)"?(?:: ?\[\s*["']|=\w*[A-Za-z])""", _examine),
+    Rule([_VARIABLE], _variable),
 ]

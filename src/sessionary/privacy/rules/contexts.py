@@ -53,6 +53,17 @@ def _flag(commands: str, flag: str, strength: Strength = Strength.PASSWORD) -> R
     return _convention(cues, rf"\b(?:{commands}){_ARGUMENTS}(?:{flag})", strength)
 
 
+def _followed_by(cues: str, pattern: str, strength: Strength = Strength.PASSWORD) -> Rule:
+    """The value is the group of `pattern`, which ends where one of the `cues` starts."""
+    compiled = lazy(f"{pattern}$")
+
+    def examine(scan: Scan, start: int) -> None:
+        match = compiled.search(scan.data, scan.line_start(start, 200), start)
+        _report(scan, match, strength, "password")
+
+    return Rule(cues.split("|"), examine)
+
+
 _cautious = partial(_convention, strength=Strength.SECRET)
 _token = partial(_convention, strength=Strength.TOKEN, category="bearer-token")
 
@@ -67,7 +78,6 @@ _SAMPLE_URL = lazy(
 """It has a stand-in for its user or its host, or a local service's default login."""
 _URL_TOKEN = lazy(r"://([\w.~-]{16,400})(?::x-oauth-basic|:)?@")
 _BASIC = lazy(r"\w+ ([A-Za-z0-9+/]{8,1024}={0,2})")
-_GO_USER = lazy(r"\w:([^\s@]{1,128})$")
 _COOKIES = lazy(r"""(?i)(?:cookie(?!_)["']?(?::| =|,|=)? ?| -b )["']?(?=[\w.$%-]+=)""")
 _COOKIE = lazy(r"""(?<![\w.$%-])([\w.$%-]{1,80})="?([^\s;,"'`<\x1a]{1,4096})""")
 _TRACKERS = lazy(r"(?i)_g|_fbp|_hj|__utm|ajs_|path|domain|expires|.*(?:consent|theme|locale|lang)")
@@ -87,12 +97,6 @@ def _is_weak_password(value: bytes) -> bool:
     """One word, such as `secret` or `changeme`, that does not just name its place."""
     is_word = value.isalpha() and value.islower() and len(set(value)) > 2
     return is_word and not value.endswith((*PASSWORD_WORDS, b"token", b"key", b"redacted"))
-
-
-def _go_address(scan: Scan, start: int) -> None:
-    """`user:password@tcp(host)/database`."""
-    user = _GO_USER.search(scan.data, scan.line_start(start, 200), start)
-    _report(scan, user, Strength.PASSWORD, "password")
 
 
 def _basic(scan: Scan, start: int) -> None:
@@ -126,7 +130,7 @@ def _opens_a_session(name: bytes, value: bytes) -> bool:
 
 _PROTOCOLS = [
     Rule(r'://[^\s/:"@]*(?::[^\s"@]*)?@', _url),
-    Rule(["@tcp(", "@unix("], _go_address),
+    _followed_by("@tcp(|@unix(", r"\w:([^\s@]{1,128})"),
     Rule(["Cookie", "cookie", "COOKIE", " -b "], _cookies),
     _token("sessionid=|SESSIONID=|SESSID=|.sid=|_session=", r"[\w.]+=", strength=Strength.HINT),
     _token(
@@ -149,6 +153,11 @@ _PROTOCOLS = [
         "?code=|&code=|?ticket=|&ticket=|?sig=|&sig=|?key=|&key=|&appid=|Signature=",
         r".\w+=([\w%+/=.~-]{16,2048})",
     ),
+    _token(  # Links that let in whoever has them.
+        "password/|/reset/|/invite/|/invitations/|magic-link/|/magic/|-email/|/confirm/|/webhook/",
+        r".[\w-]+/([\w-]{24,200}+)(?![.]\w)",
+    ),
+    _convention("WIFI:", r"WIFI:(?:\w:[^;\n]{0,64};){0,4}P:([^;\n]{1,64});"),
     _cautious(
         "AUTH |PASS |LOGIN ",
         r"\b(?:AUTH (?:PLAIN |default )?|PASS |LOGIN \S{1,80} )(?=[^\s/:.]{1,200}\r?(?:\n|$))",
@@ -159,7 +168,7 @@ _COMMANDS = [
     _flag("mysql|mysqldump|mysqladmin|mysqlimport|mysqlsh|mariadb|mariadb-dump", r"-p(?=\S)"),
     _flag("7z|7za|rar|unrar", r"-p(?=\S)"),
     _flag("sshpass|mongo|mongosh|mongodump|mongorestore|mongoexport|cqlsh|cypher-shell", "-p ?"),
-    _flag("login|twine upload|xfreerdp|ncftp|rdesktop|cmdkey", "-p[ =]|/p:|/pass:"),
+    _flag("login|twine upload|xfreerdp|ncftp|rdesktop|cmdkey|keychain", "-p[ =]|/p:|/pass:"),
     _flag("redis-cli|valkey-cli", "-a "),
     _flag("sqlcmd|bcp|osql|zip|unzip|ipmitool|mosquitto_pub|mosquitto_sub", "-P ?"),
     _flag("ldapsearch|ldapadd|ldapmodify|ldapdelete|ldapwhoami|add-generic-password", "-w "),
@@ -169,14 +178,21 @@ _COMMANDS = [
     _flag("snmpwalk|snmpget|snmpset", "-[cAX] ", Strength.SECRET),
     _flag("secret set|secret put", "(?:-b|--body)[ =]"),
     _flag("put-parameter|keyvault secret set", "--value[ =]", Strength.SECRET),
-    _flag("vault login|operator unseal", r"(?=[^\s=]{1,200}(?:\s|$))", Strength.SECRET),
+    _flag("vault login|operator unseal|bw unlock", r"(?=[^\s=]{1,200}(?:\s|$))", Strength.SECRET),
+    _flag("auth init|login|nuget push", r"-[tk] |(?<=login )(?=\w{32})", Strength.TOKEN),
+    _flag("curl", r"-u[\w.@-]{1,80}:", Strength.SECRET),
+    _flag("mc alias set|mc config host add", r"http\S{1,200} \S{1,80} "),
+    _cautious('send "|sendline(', r"""\w+[ (]b?["']([^\s"']{1,128})(?:\r|["']\))"""),
     _flag("rabbitmqctl", r"(?:add_user|change_password) \S{1,80} "),
     _flag("htpasswd", r"-\w*b\w*(?: +\S{1,200}){1,2} +(?='|\S{1,200} *(?:$|[\r\n|;&>`\"]))"),
     _convention("sqlplus |expdp |impdp ", r"\w+ (?:-\w+ )*\w{1,40}/([^\s@]{1,128})"),
-    _cautious("net user |wpa_passphrase ", r"(?:net )?\w+ \S{1,80} "),
+    _cautious(  # A user, and then the password.
+        "net user |wpa_passphrase |basic_auth |http-basic.", r"(?:net )?\S{1,80} \S{1,80} "
+    ),
+    _cautious("SETUSER ", rf"\w+{_ARGUMENTS}>"),
     _cautious(  # An account and its password, as people jot them down.
-        "root/|admin/|root:|admin:",
-        r"(?<![\w/.:~-])\w+[/:](?=[^\s/:]{0,60}[A-Z!#$^*+])(?=[^\s/:]{8,60}(?:\s|$))",
+        "root/|admin/|root:|admin:|root / |admin / ",
+        r"(?<![\w/.:~-])\w+(?:[/:]| / )(?=[^\s/:]{0,60}[A-Z!#$^*+])(?=[^\s/:]{8,60}(?:\s|$))",
     ),
     _flag("useradd|usermod", "-p ", Strength.SECRET),
     _cautious("/user:", r"\S{1,80} "),
@@ -194,6 +210,13 @@ _COMMANDS = [
         r"""\w+ (?=[^\n|]{1,200}+\|[^\n|]{0,120}?(?:sudo -\w*S|passwd\b|-stdin|kinit))"""
         r"""(?:-\w |["']%s\s?["'] )?(?:["']?\w+:(?=[^\n]{0,200}chpasswd))?""",
     ),
+    _cautious(  # A value that is sent where secrets are kept.
+        "echo |printf ",
+        r"""\w+ (?:-n |["']%s\s?["'] )?(?=[^\s|>=]{6,200}+ """
+        r"(?:>>? ?\S{0,200}?(?i:token|secret|passw)|\|[^\n|]{0,80}?"
+        r"(?:-token|secrets? (?:create|set|put|versions)|env add|base64(?! -[-dD]))))",
+    ),
+    _flag("sudo -S|kinit|passwd|login", "<<< ?"),
 ]
 _LANGUAGES = [
     _convention(
@@ -207,7 +230,10 @@ _LANGUAGES = [
         "|redential(|redentials(|login(|Login(|bind(|bind_s(",
         rf"\w+(?: ?[=:] ?)?[(\[]{_STRING}, ?{_BEFORE_QUOTE}",
     ),
-    _cautious("onnect(|.begin(", rf"[\w.]+\((?:{_STRING}, ?){{1,4}}(?={_STRING}\)){_BEFORE_QUOTE}"),
+    _cautious(
+        "onnect(|.begin(|ndPassword(|superuser(|create_user(",
+        rf"[\w.]+\((?:{_STRING}, ?){{1,4}}(?={_STRING}\)){_BEFORE_QUOTE}",
+    ),
     _cautious(
         "getConnection(|mysqli(|mysqli_connect(|PDO(|PlainAuth(",
         rf"\w+\({_STRING}, ?{_STRING}, ?{_BEFORE_QUOTE}",
@@ -221,7 +247,12 @@ _LANGUAGES = [
         "jwt.sign(|jwt.verify(|jwt.encode(|jwt.decode(|createHmac(",
         rf"[\w.]+\((?:{_STRING}|\{{[^{{}}]{{0,200}}\}}), ?{_BEFORE_QUOTE}",
     ),
-    _cautious("hmac.new(|Fernet(|AES.new(", rf"[\w.]+\({_BEFORE_QUOTE}"),
+    _followed_by(  # Java takes passwords as arrays. It keeps alphabets in them too.
+        '".toCharArray()', r'"(?![^"]*(?:56789|BCDEF|bcdef))([^\s"]{1,128})', Strength.SECRET
+    ),
+    _cautious(
+        "hmac.new(|Fernet(|AES.new(|crypt.hash(|hashSync(|hashpw(", rf"[\w.]+\({_BEFORE_QUOTE}"
+    ),
 ]
 _FILES = [
     _convention(  # .pgpass
@@ -234,7 +265,14 @@ _FILES = [
         None,
     ),
     _convention("{SHA}|{SSHA}|pbkdf2_sha256$", r"(?:\{\w+\}|\w+\$)([\w$./+=]{20,256})"),
-    _cautious("snmp-server community |rocommunity |rwcommunity ", r"(?:snmp-server )?\w+ "),
+    _cautious(
+        "snmp-server community |rocommunity |rwcommunity |masterauth |enable secret ",
+        r"(?:snmp-server |enable )?\w+ ",
+    ),
+    _token(".login=|.login =|_LOGIN=", r".\w+ ?= ?"),  # A token, given in place of a user.
+    _cautious(  # Alone on its line, and unlike the name of a test that passed.
+        "PASS: ", r"PASS: (?!(?i:test))(?=[^\s/]{0,80}[A-Z!#$%^*+]|[a-z]{1,40}\d\d)"
+    )._replace(cue=r"PASS: [^\s/]+\r?(?:\n|$)"),
     _cautious("secret 0 |secret 5 |password 0 |password 7 |key 7 ", r"\w+ \d "),
     _convention(  # The private members of a JSON Web Key.
         '"d":|"p":|"q":|"dp":|"dq":|"qi":|"k":',

@@ -8,8 +8,8 @@ from functools import lru_cache
 
 from sessionary.privacy.patterns import lazy
 from sessionary.privacy.rules import values
-from sessionary.privacy.rules.literals import NEXT_LINE
-from sessionary.privacy.rules.rule import Finding, Rule, Scan
+from sessionary.privacy.rules.literals import NEXT_LINE, WORD_CHARACTERS, word_start
+from sessionary.privacy.rules.rule import LINE_REACH, Finding, Rule, Scan
 
 _HEX = lazy(r"(?:[0-9a-fA-F]{2})+")
 _MORE_LINES = lazy(
@@ -17,7 +17,7 @@ _MORE_LINES = lazy(
     r"""(?<=[\w+/=])(?=[\r\n"']|$)"""
 )
 _FORM = lazy(r"[\w%+*.~-]*")
-_BLANKS_IN_FORMS = ("+%2", "+%3", "+%6", "%3A+", "%3D+", "%2C+", "%22+", "%27+", "%0A")
+_BLANKS_IN_FORMS = ("+%2", "+%3", "+%6", "%3A+", "%3D+", "%2C+", "%22+", "%27+", "%0A", "%3A%20")
 _WRAP_WIDTHS = (60, 64, 72, 76, 80)
 _USER_AND_PASSWORD = lazy(r"[a-z][\w.@-]{0,40}:(\w[^\s:]{5,80})\s*")
 _DUMP_LINE = lazy(
@@ -70,10 +70,9 @@ def _form(scan: Scan, start: int) -> int:
 
     A field is also read apart from its line, since its last value ends where it does.
     """
-    head = _FORM.match(scan.data[scan.line_start(start) : start][::-1])
     rest = _FORM.match(scan.data, start)
-    assert head and rest  # Both match nothing at the least.
-    start -= head.end()
+    assert rest  # It matches nothing at the least.
+    start = word_start(scan.data, start, WORD_CHARACTERS + b"%+*.~-", LINE_REACH)
     field = scan.data[start : rest.end()].replace(b"+", b" ")
     for found in scan.look_inside(field) if field != scan.data else ():
         scan.found.append(found.at((start + found.start, start + found.end)))

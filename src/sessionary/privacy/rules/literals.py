@@ -7,19 +7,22 @@ from sessionary.privacy.rules.values import looks_random
 from sessionary.privacy.views import GAP
 
 LONGEST = 4096
+WORD_CHARACTERS = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz"
 GUTTER = (
     r"(?:[ ]*\d+(?:→|\t|[ ]+│)|[\w.-]{1,40}[ ]+\|[ ]"
     r"|(?:[^\t\n]{1,80}\t){0,2}\d{4}-\d\d-\d\d[T ][\d:.,]+Z?[ ]"
     r"(?:[\w.-]{1,40}[ ]+\|[ ])?(?:\[?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR)\]?[ ])?"
+    r"|[0-9a-f^]{7,40}[ ]\([^()\n]{1,80}\)[ ]"
     r"|[\w./-]{1,200}[:-]\d+[:-]|>[ ]|\+(?![\w+/]{63}\b)|-(?=[ ]{2})){0,3}+"
 )
-"""What tools put before each line: its number, its file or job, a time, or the mark of a diff."""
+"""What tools put before each line: its number, file, job, time or commit, or a diff's mark."""
 NEXT_LINE = rf"[ ]?\r?\n{GUTTER}[ \t]*+"
 
 # A view has lost the backslash of an escaped quote, so a quote before a letter closes nothing.
 _QUOTED = lazy(
     r"""(?x)(?:[bruLNE@]|\$(?='))?(?:
         (?:\"\"\"|''')\s*+([^\n]{1,4096}?)\s*(?:\"\"\"|''')
+        | ""([^\s",;)\]}][^\s"]{0,4096}+)""
         | "((?:[^"\n]|"(?=\w)){0,4096}+)" | '((?:[^'\n]|'(?=\w)){0,4096}+)' | `([^`\n]{0,4096}+)`
         | “([^\n]{1,200}?)” | ‘([^\n]{1,200}?)’ | «\ ?([^\n]{1,200}?)\ ?» | 「([^\n]{1,200}?)」
         | \*\*([^\s*][^\s]{0,200}?)\*\*(?!\*) | <!\[CDATA\[([^\n]{1,4096}?)\]\]>
@@ -30,6 +33,8 @@ _QUOTED = lazy(
 _BARE = lazy(
     r"""["'`\x1a]*+((?:[^\x00-\x20"'`<\\\xe3-\xe9\xef]|["'\\](?=\w)|<(?!/|br)){1,4096}+)"""
 )
+_NAME_OF_ANOTHER = lazy(r"""[^\s=]++=["']?\x1a""")
+"""Its value was removed by an earlier redaction."""
 _NEXT_FIELD = lazy(
     r"[;&,](?:amp;)?[A-Za-z_][\w.-]*(?:[=:]|$(?<=;User)|$(?<=;Initial))|&&|\]\(http|&(?:quot|lt|gt|#\w+);|[\]}],|\|\|"
 )
@@ -52,19 +57,27 @@ class Literal(NamedTuple):
     is_quoted: bool
 
 
+def word_start(data: bytes, position: int, characters: bytes, reach: int) -> int:
+    """Where the run of these characters begins that leads up to a position."""
+    least = position - reach if position > reach else 0
+    return least + len(data[least:position].rstrip(characters))
+
+
 def literal_at(data: bytes, position: int) -> Literal | None:
     if quoted := _QUOTED.match(data, position):
         value, start = quoted[quoted.lastindex or 0], quoted.start(quoted.lastindex or 0)
         if GAP in value:  # What stands beside an earlier marker may still be a secret.
             piece = max(value.split(GAP), key=len).strip()
             value, start = piece, start + value.index(piece)
-            is_secret = len(value) >= 8 and not value.endswith(b"=")
+            is_secret = len(value) >= 8 and not value.endswith((b"=", b":"))
             return Literal(start, start + len(value), value, False) if is_secret else None
         return Literal(start, start + len(value), value, True) if value else None
     bare = _BARE.match(data, position)
     if not bare or (bare.start(1) > position and not bare[1][:1].isalnum()):
         return None
     value = bare[1]
+    if value.endswith(b"=") and _NAME_OF_ANOTHER.match(data, bare.start(1)):
+        return None
     if field := _NEXT_FIELD.search(value):
         value = value[: field.start()]
     value = _without_punctuation(value)
@@ -74,10 +87,10 @@ def literal_at(data: bytes, position: int) -> Literal | None:
 def _without_punctuation(value: bytes) -> bytes:
     """Less what belongs to the sentence or the code around it."""
     for _ in range(8):
-        if not value or value.endswith(b"..."):
+        if not value or value[-1] not in b".,;:|)]}>" or value.endswith(b"..."):
             break
         opener = _OPENERS.get(value[-1])
-        if not (value[-1] in b".,;:|" or (opener and value.count(opener) < value.count(value[-1]))):
+        if opener and value.count(opener) >= value.count(value[-1]):
             break
         value = value[:-1]
     return value
@@ -110,6 +123,7 @@ def unbroken(data: bytes, start: int, end: int) -> tuple[int, int, bytes]:
         whole_end, value = continued(data, *above.span(1))
         head = _PREFIX.sub(b"", above[1])
         is_word = head.isalpha() and head[1:].islower()
-        if whole_end >= end and not is_word and (head != above[1] or looks_random(head)):
+        is_part = head != above[1] or data.endswith(b".", 0, above.start()) or looks_random(head)
+        if whole_end >= end and not is_word and is_part:
             return above.start(1), whole_end, value
     return start, *continued(data, start, end)

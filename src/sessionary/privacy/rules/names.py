@@ -21,9 +21,9 @@ class Strength(IntEnum):
     """Any literal that is not a placeholder."""
 
 
-# `PASS` alone is mostly a test's verdict.
+# `pass` alone is mostly a verb, and `PASS` a test's verdict.
 PASSWORD_KEYWORD = (
-    r"(?:[Pp]ass|\wPASS|(?i:pass(?:word|wd|phrase|code)|pwd?|pswd|psk|mnemonic"
+    r"(?:[\w.-][Pp]ass|\wPASS|(?i:pass(?:word|wd|phrase|code)|pwd?|pswd|psk|mnemonic"
     f"|{vocabulary.FOREIGN_PASSWORD}))"
 )
 KEYWORD = (
@@ -31,7 +31,7 @@ KEYWORD = (
     "|licen[sc]e|_cookie"
     r"|(?:\b|_)(?:pat|pin|otp)))"
 )
-"""Every telling name holds one of these."""
+"""Every telling name but `pass` holds one of these."""
 
 _WORD = lazy(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _FOREIGN = lazy(f"(?i)(?:{vocabulary.FOREIGN_PASSWORD})$")
@@ -41,7 +41,7 @@ _PASS_OWNERS = words(
 )
 _STORED_SECRETS = words("existing external pull tls")
 """Such a `secret` is given by its name, as in Kubernetes."""
-_TOKEN_WORDS = words("auth authorization license licence pat jwt otp pepper masterauth")
+_TOKEN_WORDS = words("auth authorization license licence pat jwt otp pepper")
 _HINT_WORDS = words("session sessionid sid phpsessid jsessionid cookie sig")
 
 
@@ -55,6 +55,9 @@ def strength_of(name: bytes) -> Strength:
         return Strength.SECRET
     if _FOREIGN.search(name):
         return Strength.PASSWORD
+    first, _, rest = name.partition(b" ")
+    if rest and first.lower() in vocabulary.CONDITIONS:
+        return strength_of(rest)
     parts = [part for word in words_in(name) for part in _unfused(word)]
     while len(parts) > 1 and parts[-1] in vocabulary.NEUTRAL_SUFFIXES:
         parts.pop()
@@ -86,7 +89,7 @@ def _unfused(word: bytes) -> tuple[bytes, ...]:
 
 def _of_ending(parts: list[bytes]) -> Strength:
     last, before = parts[-1].removesuffix(b"s"), parts[-2] if len(parts) > 1 else b""
-    is_public = before in vocabulary.PUBLIC_QUALIFIERS
+    is_public = before in vocabulary.PUBLIC_QUALIFIERS or before in vocabulary.CONDITIONS
     if parts[-1] in (b"pass", b"pw", b"pin"):
         if before in _PASS_OWNERS and last != b"pin":
             return Strength.PASSWORD

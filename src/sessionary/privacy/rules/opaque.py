@@ -6,7 +6,7 @@ from functools import lru_cache
 from sessionary.privacy.patterns import lazy, words
 from sessionary.privacy.rules import values, vendors, vocabulary
 from sessionary.privacy.rules.encoded import search_encoded
-from sessionary.privacy.rules.literals import unbroken
+from sessionary.privacy.rules.literals import WORD_CHARACTERS, unbroken, word_start
 from sessionary.privacy.rules.names import words_in
 from sessionary.privacy.rules.rule import Finding, Rule, Scan
 from sessionary.privacy.views import GAP
@@ -17,13 +17,15 @@ _LONGEST_TOKEN = 256
 _SHORTEST_UNEXPLAINED = 32
 _LONGEST_UNEXPLAINED = 128
 _LONGEST_PIECE = 40
+_SHORTEST_WEAK_FORMAT = 22
 _CAPITALS = bytes(range(ord("A"), ord("Z") + 1))
 _LETTERS = lazy(r"[A-Za-z_/]+")
 _DIGITS = lazy(r"\d.*\d")
-_RUN = lazy(r"[\w+/-]*+={0,2}")
-_RUN_BACKWARDS = lazy(r"[\w+/-]*")
-_MARK = lazy(r"[+-]|(?<=\.)[a-z]{1,5}-\d{1,6}-")
-"""What a diff, or `grep` with context, puts against the start of a line."""
+_RUN_CHARACTERS = WORD_CHARACTERS + b"+/-"
+_RUN = lazy(
+    r"""(?x)(?:[+-]|(?<=\.)[a-z]{1,5}-\d{1,6}-)?  # What a diff or `grep -C` puts before a line
+    (?P<run>[\w+/-]*+={0,2})(?P<name_goes_on>\.[a-z]{2,5}(?![\w-])|[(@])?"""
+)
 _PREFIXED = lazy(
     r"((?:(?:[a-z]{1,12}\d{0,3}|[A-Z][A-Z0-9]{1,7})[_-]){1,4})([\w-]{16,}|(?<=_)[A-Za-z0-9+/]{32,}=*)"
 )
@@ -41,11 +43,12 @@ _PUBLIC_WORDS = words("public publishable id")
 _PUBLIC_SHAPES = lazy(
     r"Qm\w{44}$|[13][a-km-zA-HJ-NP-Z1-9]{25,33}$|_Z|g?AAAA|MII|MFkw|MCow|iVBOR|.*(?:ABCDEF|abcdef|01234)"
 )
-_NAME_GOES_ON = lazy(r"\.[a-z]{2,5}\b|[(@]")
-_BLOCK_LINE = lazy(r"[A-Za-z0-9+/]{40}|-----(?:BEGIN|END)")
+_BLOCK_LINE = lazy(r"(?<![\w+/=])(?![0-9a-f]{40})[A-Za-z0-9+/]{40,}+(?![@_])|-----(?:BEGIN|END)")
 _BASE64_LINE = lazy(r"""(?:.*[\s"':>\x80-\xff]|.*\d-|-)?[A-Za-z0-9+/]+=*""")
 _SEGMENT = lazy(r"/([a-z]{2,12}_[\w-]{16,})")
-_PART = lazy(r"[.:|~]([\w-]{8,200}+)")
+_JOINTS = (b".", b":", b"|", b"~")
+_PART = lazy(r"[.:|~]([\w-]{1,7}+[\r\n]{1,2}[\w-]{8,200}+|[\w-]{8,200}+)")
+"""Read in either direction. A wrap may have left a few of its characters on the nearer line."""
 _URL_PARAMETER = lazy(r"[?&;][\w-]+=$")
 _NO_LABEL = lazy(r"[A-Za-z0-9]*[0-9][A-Za-z][A-Za-z0-9]{5,}|[\w/-]*[./][\w./-]+[:-]\d+[:-]")
 
@@ -60,17 +63,17 @@ class _Shape(Enum):
     """Its prefix says so."""
 
 
-def _examine(scan: Scan, start: int) -> int:
+def _examine(scan: Scan, cue: int) -> int:
     data = scan.data
-    head = _RUN_BACKWARDS.match(data[max(0, start - _LONGEST_TOKEN) : start][::-1])
-    rest = _RUN.match(data, start)
-    assert head and rest  # Both match nothing at the least.
-    start, end = start - head.end(), rest.end()
-    if mark := _MARK.match(data, start, end):
-        start = mark.end()
-    if end - start < 16 or _is_name(data[start : min(end, start + _LONGEST_TOKEN)]):
+    run = _RUN.match(data, word_start(data, cue, _RUN_CHARACTERS, _LONGEST_TOKEN))
+    assert run  # It matches nothing at the least.
+    start, end = run.span("run")
+    is_short = end - start < (8 if data.endswith(b"\n", 0, start) else 16)
+    if is_short or run["name_goes_on"] or _is_name(run["run"][:_LONGEST_TOKEN]):
         return end
-    vendors.examine_weak_anchors(scan, start, end)
+    may_be_a_piece = end - start < _LONGEST_PIECE and _is_at_a_cut(data, start, end)
+    if may_be_a_piece or end - start >= _SHORTEST_WEAK_FORMAT:
+        vendors.examine_weak_anchors(scan, start, end)
     if scan.found and scan.found[-1].end >= end > scan.found[-1].start:
         return end
     if decoded_to := search_encoded(scan, start, end):
@@ -83,15 +86,17 @@ def _examine(scan: Scan, start: int) -> int:
     ):
         start, end = segment.span(1)
     is_token = _is_token(scan, start, end, data[start:end])
-    if is_token or (end - start < _LONGEST_PIECE and _may_be_a_piece(data, start, end)):
-        first, last, value = unbroken(data, *_with_other_parts(data, start, end))
+    if is_token or may_be_a_piece:
+        first, last, value = _whole(data, start, end)
+        if first < start:
+            vendors.examine_weak_anchors(scan, first, last)
         if is_token or _is_token(scan, first, last, value.replace(b".", b"")):
             scan.found.append(Finding(first, last, value, "api-key", UNKNOWN_ISSUER))
             return last
     return end
 
 
-def _may_be_a_piece(data: bytes, start: int, end: int) -> bool:
+def _is_at_a_cut(data: bytes, start: int, end: int) -> bool:
     """A wrap or a dot can cut a token into parts that are each too short to tell."""
     return data.startswith((b"\n", b"\r", b"."), end) or data.endswith((b"\n", b"."), 0, start)
 
@@ -107,7 +112,7 @@ def _is_name(run: bytes) -> bool:
 
 def _is_token(scan: Scan, start: int, end: int, run: bytes) -> bool:
     data, (shape, body) = scan.data, _shape_of(run)
-    if shape == _Shape.NONE or _NAME_GOES_ON.match(data, end):
+    if shape == _Shape.NONE:
         return False
     line = data[scan.line_start(start, 60) : start].rpartition(GAP)[2]  # A marker ends a label.
     if shape == _Shape.POSSIBLE and not _CREDENTIAL_WORD.search(line.lower()):
@@ -185,11 +190,19 @@ def _is_other_data(scan: Scan, start: int, end: int, body: bytes) -> bool:
     return any(_BLOCK_LINE.search(data, *line) for line in (above, below))
 
 
+def _whole(data: bytes, start: int, end: int) -> tuple[int, int, bytes]:
+    """The span and the text of a token, with the parts that joints and wraps set apart."""
+    start, end, value = unbroken(data, *_with_other_parts(data, start, end))
+    first, _ = _with_other_parts(data, start, end)
+    return first, end, data[first:start] + value
+
+
 def _with_other_parts(data: bytes, start: int, end: int) -> tuple[int, int]:
     """Many tokens are an id and a secret, joined by a dot or a colon."""
     while (
-        (part := _PART.match(data[max(0, start - 200) : start][::-1]))
-        and (values.looks_random(part[1][::-1]))
+        data.endswith(_JOINTS, 0, start)
+        and (part := _PART.match(data[max(0, start - 200) : start][::-1]))
+        and values.looks_random(part[1][::-1])
         and end - start < _LONGEST_TOKEN
     ):
         start -= part.end()

@@ -9,12 +9,14 @@ from sessionary.privacy.rules.names import Strength, category_of, strength_of, w
 from sessionary.privacy.rules.vocabulary import ORDINARY, PASSWORD_WORDS, SENTENCE_WORDS
 
 _LINE_ENDS = lazy(r"""[ \t]*(?:[\r\n\x00]|$|#|["'](?:[,}]|$))""")
-_NO_VALUE = lazy(r"""=|-(?![\w+/-]{20})|--[a-z]|![01]|[\w-]+=["']""")
+_NO_VALUE = lazy(r"""=|-(?![\w+/-]{20})|--[a-z]|![01]|[\w-]+=["']|[a-z]+[_-][a-z]+=$""")
 _LOGIN = lazy(r"[a-z]\w{1,30}[:/]([^\s/:]{6,80})")
 _REFERENCE = lazy(r"(?i)env|config|settings|pass|secret|token|[._]key")
-_TAKES_VALUE_AFTER_SPACE = lazy(r"(?i)[_.]|pass|pw")
+_TAKES_VALUE_AFTER_SPACE = lazy(r"(?i)[_.]|pass|pw|shared")
 _ISSUED = lazy(r"(?i)(?:api|access|auth|client|jwt|secret)[_-]?(?:key|token|secret)$")
-_LOOSE_FORMS = ("cell", "argument", "space", "below")
+_SCOPE = lazy(r"[a-z]+(?:\.[a-z]+)+")
+_RESOURCE = lazy(r"[a-z]+(?:-[a-z]+\d?)+")
+_LOOSE_FORMS = ("cell", "row", "argument", "space", "below")
 """Prose and tables put words side by side too, so there a value must speak for itself."""
 
 
@@ -49,10 +51,14 @@ class Pair(NamedTuple):
 
     def _strength(self) -> Strength:
         name, strength = self.name.lower(), strength_of(self.name)
+        if self._names_a_thing():
+            return Strength.NONE
         if self.form not in _LOOSE_FORMS or (self._is_flag and self.form != "cell"):
             return Strength.NONE if self._is_in_resource_name() else strength
         if name == b"pass" or self.literal.value.lower().startswith(name):
             return Strength.NONE  # A verb, or the next in a list of field names.
+        if self.form == "row":
+            return min(strength, Strength.SECRET)
         if b"," in self.link and not self._is_first_argument():
             return min(strength, Strength.TOKEN) if self.literal.value.isalnum() else Strength.NONE
         if self.form == "cell" and b"pass" not in name and values.is_phrase(self.literal.value):
@@ -90,6 +96,13 @@ class Pair(NamedTuple):
             return False
         return category_of(self.name) == "password" and values.is_odd_word(value)
 
+    def _names_a_thing(self) -> bool:
+        """A lexer's `token: "keyword.operator"`, and Kubernetes' `secret "db-v2" deleted`."""
+        if self.name == b"token":
+            return bool(_SCOPE.fullmatch(self.literal.value))
+        is_in_sentence = self.name == b"secret" and self.form == "space"
+        return is_in_sentence and bool(_RESOURCE.fullmatch(self.literal.value))
+
     def _is_in_resource_name(self) -> bool:
         """`arn:aws:…:secret:name` and `npm run test:auth:ci`."""
         colon = self.literal.start - len(self.name) - 2
@@ -98,7 +111,7 @@ class Pair(NamedTuple):
     def _is_first_argument(self) -> bool:
         """`set("name", …)` pairs a name with a value. A list of names does not."""
         start = self.data.rfind(self.name, max(0, self.literal.start - 400), self.literal.start)
-        return self.data[max(0, start - 80) : start - 1].rstrip(b" \r\n\"'").endswith((b"(", b"{"))
+        return self.data[max(0, start - 80) : start].rstrip(b" \r\n\"'`").endswith((b"(", b"{"))
 
     def _is_setting(self) -> bool:
         """Whether the value is all that is assigned, rather than the start of a sentence."""
@@ -121,7 +134,9 @@ class Pair(NamedTuple):
             return True
         if self._is_shell:
             is_reference = len(parts) > 1 and _REFERENCE.search(value)
-            return not is_reference and (strength == Strength.PASSWORD or len(value) >= 6)
+            # A short word in the middle of a line is an example: "so `API_TOKEN=secret` shows".
+            shortest = 6 if _LINE_ENDS.match(self.data, self.literal.end) else 8
+            return not is_reference and (strength == Strength.PASSWORD or len(value) >= shortest)
         if not ORDINARY.isdisjoint(parts):
             return False
         if self.link.endswith(b" = ") or strength == Strength.SECRET:

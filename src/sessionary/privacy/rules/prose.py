@@ -1,6 +1,7 @@
 """Credentials given in a sentence."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from sessionary.privacy.patterns import lazy, words
 from sessionary.privacy.rules import values, vocabulary
@@ -33,7 +34,7 @@ _ADJACENT = lazy(r" (?:of )?")
 _STATED = lazy(
     rf"(?i)(?P<subject>(?: {_WORD}){{0,8}}?)(?:(?:,? (?:{_VERB})|'s|’s|[,;]? it(?:'|’| i)s)"
     rf"(?: (?:{_ADVERB}))*:?{_BLANKS}|[:?]{_BLANKS}| (?:-|–|—|=|→) "
-    r"| ?(?:是|为|為|は|는|은)(?:：)? ?| \()"
+    r"| ?(?:是|为|為|は|는|은)(?:：)? ?| \((?=\S+\)))"
 )
 _NAMED_AFTERWARDS = lazy(
     rf"""(?i)([^\s">=]{{6,200}}=*)"? (?:as|for|is|was) (?:{_OWNER} )?(?:[\w-]+ ){{0,2}}$"""
@@ -46,6 +47,8 @@ _LOGIN = lazy(
 _REMOTE = lazy(r"\b(?:scp|rsync|sftp|sshfs)\b|\bgit$")
 """After these, `user@host:` leads to a path."""
 _CLAUSE_ENDS = lazy(r"""[.,;)]?[ \t]*(?:[\r\n]|$)|[.,;)] |["']| (?:and|but|so|if|for now)\b""")
+_SYNTAX = lazy(r"[-#@%]|\*\*|[a-z_.-]++=|(?![A-Z][a-z]++=[^=]++$)[^=]*+=..")
+"""A flag, a mention, a format or a setting. `Winter=2031` is none of these."""
 _ASPECTS = vocabulary.DESCRIBING_SUFFIXES | words("hashing reset expired page form flow bug")
 
 
@@ -62,7 +65,7 @@ def _password(scan: Scan, start: int) -> None:
         else:
             is_hash = len(literal.value) in (40, 64) and values.is_hash_or_uuid(literal.value)
             is_plain = is_direct and end == word.end() and _is_plain_password(scan.data, literal)
-            is_password = is_plain or (_stands_out(literal) and (is_direct or not is_hash))
+            is_password = is_plain or (_stands_out(literal.value) and (is_direct or not is_hash))
         if is_password:
             scan.report(literal.start, literal.end, "password")
             return
@@ -75,7 +78,7 @@ def _token(scan: Scan, start: int) -> None:
     strength = strength_of((previous[0] if previous else b"") + word[0])
     for literal, is_direct in _candidates(scan, *word.span()):
         needed = min(strength, Strength.SECRET if is_direct else Strength.TOKEN)
-        if _stands_out(literal) and values.is_credential(literal.value, needed):
+        if _stands_out(literal.value) and values.is_credential(literal.value, needed):
             scan.report(literal.start, literal.end, "api-key")
             return
 
@@ -86,7 +89,9 @@ def _login(scan: Scan, start: int) -> None:
         return
     pair = _LOGIN.match(scan.data, start)
     literal = pair and literal_at(scan.data, pair.end())
-    if literal and len(literal.value) >= 8 and b"/" not in literal.value and _stands_out(literal):
+    if not literal or len(literal.value) < 8 or b"/" in literal.value:
+        return
+    if _stands_out(literal.value):
         scan.report(literal.start, literal.end, "password")
 
 
@@ -123,17 +128,14 @@ def _is_plain_password(data: bytes, literal: Literal) -> bool:
     return is_stated and is_last and len(literal.value) >= 5 and values.is_odd_word(literal.value)
 
 
-def _stands_out(literal: Literal) -> bool:
-    value = literal.value.rstrip(b"?")
+@lru_cache(1024)
+def _stands_out(word: bytes) -> bool:
+    value = word.rstrip(b"?")
     if value.isalpha() and len(value) < 16:
         return len(value) >= (14 if value[1:].islower() else 10) and values.is_odd_word(value)
     if values.is_odd_word(value):
         return True
-    if (
-        values.is_code(value)
-        or value.startswith((b"-", b"#", b"@", b"%", b"**"))
-        or b"=" in value[:-2]
-    ):
+    if values.is_code(value) or _SYNTAX.match(value):
         return False
     if value[:-1].isalpha() and value.islower() and value.endswith(b"!"):  # "… is wrong!"
         return False
@@ -149,7 +151,10 @@ def _is_about_something_else(subject: bytes) -> bool:
 
 
 RULES = [
-    Rule(rf"{_PASSWORD}(?: [^=:!]|[.?'\r\n\xe2-\xec]|, [a-z]+ |:\s*\n|$)", _password),
+    Rule(
+        rf"{_PASSWORD}(?: [^=:!&|{{}}]|\.\W|[?'<\r\n\xe2-\xec]|, [a-z]+ [^:=]|:\s*\n|\.?$)",
+        _password,
+    ),
     Rule(
         rf"{_TOKEN}(?: [A-Za-z'-]+)*(?::| is| was| to| -)\s+[`\"'*]*"
         r"(?:[\w+/-]*(?:[0-9][A-Za-z!]|[A-Za-z][0-9])|[a-z]+-[a-z]+-)",

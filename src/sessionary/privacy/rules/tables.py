@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from sessionary.privacy.patterns import lazy
-from sessionary.privacy.rules import values
+from sessionary.privacy.rules import headings, values
 from sessionary.privacy.rules.literals import GUTTER
 from sessionary.privacy.rules.names import Strength, category_of, strength_of, words_in
 from sessionary.privacy.rules.rule import LINE_REACH, Rule, Scan
@@ -13,7 +14,8 @@ from sessionary.privacy.rules.vocabulary import DESCRIBING_SUFFIXES
 _DELIMITERS = [lazy(r"\||│"), lazy(","), lazy(";"), lazy(r"\t"), lazy(r"(?<=\S) {2,}")]
 _GUTTER = lazy(rf"(?!\d+\t\S+\t){GUTTER}")
 _HEADING = lazy(r"(?:-?[\w#][\w #./-]{0,40})?|-")
-_CODE = lazy(r"[=(){}\[\]]|,\s*$")
+_REST_OF_HEADINGS = lazy(r"[^\n:=(){}\[\]]{1,400}+(?<!,)(?<!,\r)\n")
+_OPEN_STRING = lazy(r"""[=(:\[] ?b?(?:"(?=[^"]*$)|'(?=[^']*$))""")
 _QUOTED_CELL = lazy(r' *"[^"]*"(?=[,;\t])')
 _CELL_VALUE = lazy(r'(?![a-z_]+=[^=])([^\s"]+?)(?:(?:"|</).*)?')
 _RULING = lazy(r"[-+=|: \t\r\x80-\xff]+")
@@ -36,20 +38,24 @@ _ENTRY = lazy(
 
 
 def _column(scan: Scan, start: int) -> int:
-    line = _line(scan, scan.line_start(start))
-    if line[1] - line[0] > LINE_REACH or _CODE.search(scan.data, start, line[1]):
-        return line[1]
-    for delimiter in _DELIMITERS:
-        if delimiter.search(scan.data, *line):
-            first, *names = (scan.data[slice(*cell)] for cell in _cells(scan.data, line, delimiter))
-            if (
-                names
-                and all(map(_HEADING.fullmatch, names))
-                and (all(names) or b"," not in delimiter.pattern)
-            ):
-                # The table may start in the middle of a line, as in a JSON string.
-                return _rows(scan, line[1], delimiter, [first.rpartition(b'"')[2][-40:], *names])
-    return line[1]
+    if not _REST_OF_HEADINGS.match(scan.data, start):
+        return scan.line_end(start)
+    start, end = _line(scan, scan.line_start(start))
+    table = end - start <= LINE_REACH and _headings(scan.data[start:end])
+    return _rows(scan, end, *table) if table else end
+
+
+@lru_cache(1024)
+def _headings(line: bytes) -> tuple[re.Pattern[bytes], list[bytes]] | None:
+    """What parts the columns, and their names, if the line can head a table."""
+    if string := _OPEN_STRING.search(line):  # The table starts in the middle of the line.
+        line = line[string.end() :]
+    for delimiter in (each for each in _DELIMITERS if each.search(line)):
+        first, *names = (line[slice(*cell)] for cell in _cells(line, (0, len(line)), delimiter))
+        is_named = all(names) if b"," in delimiter.pattern else any(names)
+        if names and is_named and all(map(_HEADING.fullmatch, names)):
+            return delimiter, [first[-40:], *names]
+    return None
 
 
 def _rows(scan: Scan, end: int, delimiter: re.Pattern[bytes], names: list[bytes]) -> int:
@@ -152,4 +158,5 @@ RULES = [
     Rule(rf"(?:pass|{_COLUMN}){_NEXT_COLUMN}|{_LAST_COLUMN}", _column),
     Rule(["INSERT INTO ", "insert into "], _insert),
     Rule(["kind: Secret", 'kind": "Secret"', 'kind":"Secret"'], _kubernetes_secret),
+    *headings.RULES,
 ]

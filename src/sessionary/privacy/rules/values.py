@@ -2,6 +2,7 @@
 
 import binascii
 from functools import lru_cache
+from itertools import pairwise
 
 from sessionary.privacy.patterns import lazy
 from sessionary.privacy.rules import vocabulary
@@ -9,7 +10,8 @@ from sessionary.privacy.rules.names import Strength, words_in
 
 _TEMPLATE = lazy(
     r"""(?x)
-      ^\$(?:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*\d?|\d|env:\w+)(?:$|[/:.@$\[-])  # Shell variables
+      ^\$(?:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*\d?|\d|env:\w+)        # Shell variables
+        (?:$|[/:.$\[-]|@(?![a-z0-9]*[A-Z]))
     | \$\{[\w\ {!\#] | \$\([\w<] | ^%\w+%$
     | \{\{.*\}\} | ^\{\{ | ^\{.*\}$ | \{(?:[\w.\[\]'"():!\ ]{2,}|\d?)\}       # Templates
     | ^\#\{ | ^<[%?<]
@@ -36,10 +38,12 @@ _LOCATION = lazy(
 _TECHNICAL = lazy(
     r"""(?xi)
       [vr^~<>=]*\d+(?:\.[\dx*]+)+(?:[-+.]?[a-z][\w.]*)?               # Versions
-    | (?:\d+:)?\d{4}-\d\d-\d\d.* | \d+[-+]?[a-z]{1,10}                # Dates and amounts
+    | (?:\d+:)?\d{4}-\d\d-\d\d.*                                      # Dates
+    | \d+(?:[-+][a-z]{1,10}|[a-z]{1,4}|(?-i:[a-z]{5,7}))              # Amounts
+    | (?:[\w.]++-){0,4}(?:linux|macos|windows|darwin|ubuntu)-[\w.-]*[0-9a-f]{16}  # Keys of caches
     | 0x[0-9a-f]{40} | 0x[0-9a-f]{1,16}u?l* | \#[0-9a-f]{3,8}        # Wallets, numbers, colours
     | (?:sha|md|aes|rsa|hs|rs|es|ed|utf|base|argon|pbkdf|oauth|x|pkcs|u?int|float|tls|ipv|https?
-        |scram-sha|hmac-sha|bip|chacha|fido|rfc|iso|cve|bytes)[-_]?\d+(?:id|[-_]\w+)*(?:array)?
+        |scram-sha|hmac-sha|bip|chacha|fido|rfc|iso|cve|aws|bytes)[-_]?\d+(?:id|[-_]\w+)*(?:array)?
     """
 )
 _CALL = lazy(r"[&*!@$(\[{]*+([A-Za-z_][\w$]*+(?:(?:[?!]?\.|::|->)[\w$]++)*+)!?[(\[<{]")
@@ -53,13 +57,18 @@ _INFLECTED = lazy(
 )
 _FOREIGN_LABEL = lazy(rf"(?i)[^\d!@#$%]*(?:{vocabulary.FOREIGN_PASSWORD})[^\d!@#$%]*")
 # The pairs of letters that make up four fifths of the words in source code.
-_COMMON_PAIR = lazy(
-    "(?=[aA][bcdgilmnprst]|[bB][ail]|[cC][aehiklortu]|[dD][aeios]|[eE][acdeflmnprstxy]|[fF][efio]"
-    "|[gGkKzZ]e|[hH][aeio]|[iI][acdefglmnorstvz]|[lL][aeilosty]|[mM][aeiop]|[nN][acdegiost]"
-    "|[oO][cdklmnoprstuw]|[pP][aeiloprt]|[qQ]u|[rR][aceimorsty]|[sS][cehikopstuw]"
-    "|[tT][aehiorstuy]|[uU][blmnprst]|[vV][ae]|[wW]o|yp)"
+_FOLLOWERS = b"""
+    a:bcdgilmnprst b:ail c:aehiklortu d:aeios e:acdeflmnprstxy f:efio g:e h:aeio i:acdefglmnorstvz
+    k:e l:aeilosty m:aeiop n:acdegiost o:cdklmnoprstuw p:aeiloprt q:u r:aceimorsty s:cehikopstuw
+    t:aehiorstuy u:blmnprst v:ae w:o y:p z:e
+"""
+_COMMON_PAIRS = frozenset(
+    (first, second)
+    for entry in _FOLLOWERS.split()
+    for first in entry[:1] + entry[:1].upper()
+    for second in entry[2:]
 )
-_CAPITALS = lazy(r"(?<![a-z])[A-Z]{4,}(?![a-z])")
+_CAPITALS = lazy(r"[A-Z](?<![a-z].)[A-Z]{3,}(?![a-z])")
 _ABOUT_KEYS = lazy(r"(?=[*&]?[\w.]+$).*(?:_key(?:_|$)|(?:Private|Public)Key|_(?:KEY|TOKEN|SECRET))")
 _TOKEN = lazy(r"[\w+/=.~:|%!$*-]+")
 _HASH_OR_UUID = lazy(r"(?i)(?:\w+[:_-](?:[a-z]{1,12}\d{0,2}-){0,4}|0x)?[0-9a-f-]+")
@@ -81,10 +90,14 @@ def looks_random(value: bytes) -> bool:
         return True
     # Chance gives such a pair at 8% of places, or at 23% in one case. Names have them at 60%.
     if value.islower() or value.isupper():
-        return len(_COMMON_PAIR.findall(value.lower())) < 0.4 * size
+        return _common_pairs(value.lower()) < 0.4 * size
     digits = len(value) - len(value.translate(None, b"0123456789"))
     spoken = _CAPITALS.sub(lambda capitals: capitals[0].lower(), value)
-    return len(_COMMON_PAIR.findall(spoken)) < 0.29 * size and digits < 0.55 * size
+    return _common_pairs(spoken) < 0.29 * size and digits < 0.55 * size
+
+
+def _common_pairs(value: bytes) -> int:
+    return sum(map(_COMMON_PAIRS.__contains__, pairwise(value)))
 
 
 def is_placeholder(value: bytes) -> bool:
@@ -109,6 +122,7 @@ def is_ordinary(value: bytes) -> bool:
     )
 
 
+@lru_cache(1024)
 def is_code(value: bytes) -> bool:
     """Whether something without quotes is an expression."""
     if call := _CALL.match(value):
@@ -135,6 +149,7 @@ def is_location(value: bytes) -> bool:
     return b"." in value or len(value) < 20 or value.islower() or not looks_random(value)
 
 
+@lru_cache(1024)
 def is_password_like(value: bytes) -> bool:
     """Whether a word would stand out as a password, even in a sentence."""
     return (
@@ -155,6 +170,7 @@ def is_phrase(value: bytes) -> bool:
     return unusual >= max(3, len(parts) - 1) and vocabulary.SENTENCE_WORDS.isdisjoint(parts)
 
 
+@lru_cache(1024)
 def is_odd_word(value: bytes) -> bool:
     """Letters that describe nothing, unlike `encrypted`, `mandatory` or `getPassword`."""
     if not value.isalpha() or is_placeholder(value) or is_ordinary(value):
@@ -164,6 +180,7 @@ def is_odd_word(value: bytes) -> bool:
     return is_phrase(value) or (len(value) >= 10 and _is_jumble(value))
 
 
+@lru_cache(1024)
 def is_credential(value: bytes, strength: Strength) -> bool:
     """Whether a literal value, under a name of this strength, is to be removed."""
     if strength <= Strength.TOKEN:

@@ -119,13 +119,17 @@ def _is_made_up(body: bytes) -> bool:
 
 def _is_weak(form: Format) -> bool:
     """Whether ordinary words have its fixed text too."""
-    return bool(_WEAK_ANCHOR.fullmatch(form.anchor.encode())) and form.anchor not in ("sk-", "hf_")
+    return bool(_WEAK_ANCHOR.fullmatch(form.anchor.encode()))
 
 
 def examine_weak_anchors(scan: Scan, start: int, end: int) -> None:
     """Formats with weak anchors are sought only around a run that looks random."""
-    for anchor in _weak_anchors().finditer(scan.data, max(0, start - 12), min(end + 2, start + 64)):
+    for anchor in _weak_anchors().finditer(scan.data, max(0, start - 20), min(end + 2, start + 64)):
         scan.ask(_examine, anchor.start())
+
+
+def _before_digest(scan: Scan, dot: int) -> None:
+    examine_weak_anchors(scan, dot, dot)
 
 
 @cache
@@ -142,5 +146,6 @@ def rules() -> list[Rule]:
     before_hex = _any_of(form for form in weak if form.body.startswith("[0-9a-f"))
     return [
         Rule(sorted({form.anchor for form in set(formats()) - set(weak)}), _examine),
-        Rule(rf"(?:{before_hex})[0-9a-fA-F]{{4}}", _examine),
+        Rule(rf"\b(?:sk-|hf_|(?:{before_hex})[0-9a-fA-F]{{4}})", _examine),
+        Rule(r"\.[0-9a-f]{24}", _before_digest),
     ]

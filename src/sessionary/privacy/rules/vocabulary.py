@@ -21,13 +21,15 @@ PUBLIC_QUALIFIERS = words("""
     public pub socket websocket publishable site host cache idempotency primary foreign partition
     sort row object s3 map hash index lookup query storage unique dedupe dedup routing group page
     next prev continuation pagination cursor sync cancel cancellation max min num total input output
-    eos bos pad unk sep cls mask stop start end first last current lock gpg pgp issue project
-    translation i18n message cookie is has use show hide require requires need needs no allow enable
-    disable with without forgot invalid missing wrong incorrect by render compiler
+    eos bos pad unk sep cls mask stop start end first last lock gpg pgp issue project
+    translation i18n message cookie render compiler second third final
 """)
 """These make a `key` or a `token` harmless."""
 
 SWITCHES = words("is has use show hide require requires need needs no allow enable disable forgot")
+
+CONDITIONS = SWITCHES | words("with without by invalid missing wrong incorrect current")
+"""These make a name harmless, as in `withToken`, but not a phrase: "with token …"."""
 
 NEUTRAL_SUFFIXES = words("""
     value val string str text plain plaintext raw data base b64 base64 hex encoded bytes old new
@@ -85,7 +87,7 @@ ORDINARY = (
     request header manager store vault ref not set needed unchanged protected sensitive confirm
     function await async return lambda pending always never option argument parameter instead
     authentication authorization unauthorized unavailable unauthenticated configuration
-    notimplemented anonymous description label account email keyring keychain x
+    notimplemented real anonymous description label account email keyring keychain a x
 """)
 )
 """What settings, types and prose say where a credential might stand."""
@@ -110,6 +112,6 @@ HARMLESS_LABELS = words("""
     wallet tx txid transaction signature sig signed certificate cert cache page continuation state
     challenge ipfs mint program sitekey site verification dkim pin blob image encrypted ciphertext
     iv kid x y n file document folder video slug ref name alphabet charset chars characters h amz
-    tag enc gcm peer marker next offset mappings
+    tag enc gcm peer marker next offset mappings wamid
 """)
 """A random-looking string after one of these is an id, a hash or public."""

@@ -1,0 +1,82 @@
+"""Values that stand alone, below the line that says what they are."""
+
+from sessionary.privacy.patterns import lazy
+from sessionary.privacy.rules import values
+from sessionary.privacy.rules.literals import NEXT_LINE
+from sessionary.privacy.rules.names import Strength, category_of, strength_of
+from sessionary.privacy.rules.rule import Rule, Scan
+
+# A command that prints a variable or a file, or the head of a form's field.
+_NAMING_LINE = lazy(
+    r"""(?:\$ [^\n>]{0,200}?|form-data; name=")(?<![\w-])([\w-]{2,64}+)(?:\.txt)?[}"']{0,2}"""
+    rf"""(?:{NEXT_LINE}){{1,2}}+([^\s\x1a]{{6,400}}?)(?=[\r\n"']|</|$)"""
+)
+_PRINTING = [
+    "cat",
+    "echo",
+    "printenv",
+    "sudo cat",
+    "pass show",
+    "op read",
+    "gh auth",
+    "gcloud auth",
+]
+
+_CODES_HEADING = lazy(r"(?i)\w+[ _-]?codes?\b[^\n:=]{0,80}+")
+_CODE = lazy(
+    r"(?<![\w/.:=-])(?:\d{4} \d{4}|[A-Za-z0-9]{4,8}(?:-[A-Za-z0-9]{4,8}){1,7}|[A-Za-z0-9]{8,16})"
+    r"(?![\w/(:=-]|\.\w)"
+)
+_BETWEEN_CODES = lazy(rf"""(?:{NEXT_LINE}|\d\d?[.)] |[ \t"'`*,;:=|\[-]){{1,40}}+""")
+_SENTENCE = lazy(r"[A-Za-z]+ [A-Za-z ,.'’()-]{1,200}+")
+_MOST_SENTENCES = 3
+
+
+def _named_above(scan: Scan, start: int) -> None:
+    if not (found := _NAMING_LINE.match(scan.data, start)):
+        return
+    name, value = found.groups()
+    strength = min(strength_of(name), Strength.SECRET)
+    is_plain = b"=" not in value.rstrip(b"=") and not values.is_code(value)
+    if is_plain and values.is_credential(value, strength):
+        scan.report(*found.span(2), category_of(name))
+
+
+def _recovery_codes(scan: Scan, start: int) -> int | None:
+    """They come as a list, in any layout, often after some words of advice."""
+    if not (heading := _CODES_HEADING.match(data := scan.data, start)):
+        return None
+    end, sentences = heading.end(), _MOST_SENTENCES
+    while gap := _BETWEEN_CODES.match(data, end):
+        if (code := _CODE.match(data, gap.end())) and _is_code(code[0]):
+            scan.report(*code.span(), "password")
+            end, sentences = code.end(), 0
+        elif sentences and (advice := _SENTENCE.match(data, gap.end())):
+            end, sentences = advice.end(), sentences - 1
+        else:
+            break
+    return end
+
+
+def _is_code(word: bytes) -> bool:
+    letters = word.translate(None, b"- ")
+    if letters.isalpha():
+        return b"-" in word and (word.isupper() or values.looks_random(letters))
+    return len(set(letters)) > 3 and (letters.isdigit() or not _is_numbered_word(word))
+
+
+def _is_numbered_word(word: bytes) -> bool:
+    return word.rstrip(b"0123456789-").isalpha() and not values.looks_random(word)
+
+
+_CODES = [
+    spelling(f"{kind}{joint}code")[1:]
+    for kind in ("recovery", "backup", "scratch")
+    for joint in " _-"
+    for spelling in (str.lower, str.title, str.upper)
+]
+
+RULES = [
+    Rule([*(f"$ {command} " for command in _PRINTING), "form-data; name="], _named_above),
+    Rule([*_CODES, "ecoveryCode", "ackupCode"], _recovery_codes),
+]
