@@ -92,9 +92,7 @@ class _Search:
         try:
             with explaining_os_errors():
                 for event in decode(thread, facts):
-                    self._redactor.learn(_text(event))
-                    for attachment in getattr(event, "attachments", ()):
-                        self._redactor.learn_attachment(attachment)
+                    self._redactor.learn_event(event)
         except SessionaryError as error:
             self.report(error.message)
             return False

@@ -10,6 +10,7 @@ from sessionary.privacy.rules import (
     assignments,
     contexts,
     encoded,
+    headings,
     opaque,
     private_keys,
     prose,
@@ -29,7 +30,7 @@ class _Cues:
     """The cues of all rules, sought in two passes: one for patterns and one for fixed texts."""
 
     def __init__(self) -> None:
-        modules = private_keys, assignments, contexts, prose, tables, encoded, opaque
+        modules = private_keys, assignments, contexts, prose, tables, headings, encoded, opaque
         rules = vendors.rules() + [rule for module in modules for rule in module.RULES]
         rules.append(Rule(SIGNS_OF_ENCODING, _note_encoding))
         self._by_pattern = [rule for rule in rules if isinstance(rule.cue, str)]

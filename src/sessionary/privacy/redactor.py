@@ -8,6 +8,7 @@ import msgspec
 
 from sessionary.events import Attachment, Event, Message, ToolCall, ToolResult, Usage, Withheld
 from sessionary.places import Places
+from sessionary.privacy.answers import Answers
 from sessionary.privacy.attachments import strings_in, text_in
 from sessionary.privacy.batches import Sieve
 from sessionary.privacy.detector import detect
@@ -56,6 +57,7 @@ class Redactor:
         self._traces: set[bytes] = set()
         """How each finding began, as it was written."""
         self._revisions = Revisions()
+        self._answers = Answers()
         self._by_rule = Sieve()
         self._by_value = Sieve()
         """Of the texts that the rules let pass, passes those that hold no value known so far."""
@@ -91,8 +93,11 @@ class Redactor:
         if isinstance(event, (Message, ToolResult)):
             self.learn(event.text)
             for attachment in event.attachments:
-                self.learn_attachment(attachment)
+                self._learn_attachment(attachment)
+            if isinstance(event, ToolResult) and (found := self._answers.credential_in(event)):
+                self._teach([] if self._user_rules.allows(found.value) else [found])
         elif isinstance(event, ToolCall):
+            self._answers.expect(event)
             self._learn_json(event.input)
         elif isinstance(event, Withheld) and event.kind in ("copy", "aside"):
             self.learn(self._revisions.news_in(event.text))
@@ -121,13 +126,6 @@ class Redactor:
             self._by_value.flush(self._sightings)
         else:
             self._by_value.let_pass(*map(hash, harmless))
-
-    def learn_attachment(self, attachment: Attachment) -> None:
-        self.learn(attachment.name)
-        if attachment.data and (text := text_in(attachment.data)):
-            self.learn(text)
-        elif attachment.data:
-            self._teach(self._plain_findings(to_bytes(strings_in(attachment.data))))
 
     def learned(self) -> bytes:
         """What the session has taught, for `recall`. It holds credentials: store it privately."""
@@ -210,6 +208,13 @@ class Redactor:
             pieces += to_text(data[done : finding.start]), redaction.marker
             done = finding.end
         return "".join(pieces) + to_text(data[done:])
+
+    def _learn_attachment(self, attachment: Attachment) -> None:
+        self.learn(attachment.name)
+        if attachment.data and (text := text_in(attachment.data)):
+            self.learn(text)
+        elif attachment.data:
+            self._teach(self._plain_findings(to_bytes(strings_in(attachment.data))))
 
     def _learn_json(self, value: Any) -> None:
         for text in texts_in(value):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from sessionary.privacy.patterns import lazy
-from sessionary.privacy.rules import headings, values
+from sessionary.privacy.rules import values
 from sessionary.privacy.rules.literals import GUTTER
 from sessionary.privacy.rules.names import Strength, category_of, strength_of, words_in
 from sessionary.privacy.rules.rule import LINE_REACH, Rule, Scan
@@ -158,5 +158,4 @@ RULES = [
     Rule(rf"(?:pass|{_COLUMN}){_NEXT_COLUMN}|{_LAST_COLUMN}", _column),
     Rule(["INSERT INTO ", "insert into "], _insert),
     Rule(["kind: Secret", 'kind": "Secret"', 'kind":"Secret"'], _kubernetes_secret),
-    *headings.RULES,
 ]
