@@ -189,3 +189,11 @@ def test_a_header_of_another_thread_is_refused(home):
     thread.records[0]["payload"]["id"] = "someone-else"
     path = thread.save(home)
     assert refusal(lambda: evidence(path))[1] == "EVIDENCE_SOURCE_IDENTITY_MISMATCH"
+
+
+@pytest.mark.parametrize("limit", [{"max_records": 4}, {"max_messages": 1}])
+def test_a_secret_that_only_later_output_gives_away_is_not_in_the_prefix(home, limit):
+    secret = fake_token().removeprefix("ghp_")[:18]
+    thread = Codex().turn(f"use {secret}", "done").tool("shell", {}, f"SECRET_KEY={secret}")
+    (entry,) = evidence(thread.save(home), **limit).entries
+    assert entry.text.startswith("use ⟦REDACTED:")

@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from msgspec import UNSET, Struct
 from msgspec.structs import asdict, replace
 
-from sessionary.events import ToolCall
+from sessionary.events import Facts, ToolCall
 from sessionary.places import Places
 from sessionary.providers.native_events import ActivityEvent, EventFacts, Locator
 from sessionary.reading.evidence.fields import Value, described, text_only, window
@@ -53,10 +54,7 @@ class Exhibits:
         self.conversation = Conversation(prefix.source, prefix.extent, ReadOptions(), places)
         self.extraction = Extraction(prefix.source, prefix.extent, lambda: self.conversation.events)
         self.said = self.conversation.said(prefix.extent)
-        for event in self.extraction.events:
-            for payload in _payloads(event):
-                if payload is not UNSET:
-                    self.conversation.redactor.learn(input_text(text_only(payload)))
+        self._learn()
         self._spoken: dict[str, Value] = {}
         messages = self.conversation.messages(self.said, prefix.extent)
         self.entries = list(map(self._entry, range(len(messages)), self.said, messages))
@@ -68,6 +66,16 @@ class Exhibits:
                 call, answer = self._by_key[event.related_call_key], self._by_key[event.event_key]
                 self._answers[call.reference].append(answer)
                 self._call_of[answer.reference] = call
+
+    def _learn(self) -> None:
+        """The payloads as recorded, and what follows the prefix, may give more secrets away."""
+        redactor, whole, end = self.conversation.redactor, self.prefix.whole, self.prefix.source.end
+        for payload in chain.from_iterable(map(_payloads, self.extraction.events)):
+            if payload is not UNSET:
+                redactor.learn(input_text(text_only(payload)))
+        for offset, event in whole.events_around(end, end, Facts()) if end < whole.end else ():
+            if offset >= end:
+                redactor.learn_event(event)
 
     def previewed(self, event: ActivityEvent) -> EvidenceEvent:
         exhibit = self._by_key[event.event_key]
