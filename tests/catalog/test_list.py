@@ -244,3 +244,9 @@ def test_frozen_lists_sliccs_archives_too(shared, chat):
     found = list_sessions(frozen=True, places=places).candidates
     assert found and {candidate.runtime for candidate in found} == {"slicc"}
     assert all(select(each.short_id, places)[1].id == each.session_id for each in found)
+
+
+def test_a_directory_recorded_on_windows_can_be_named_anywhere(chat):
+    chat("there", cwd="C:\\Users\\ann\\shop")
+    chat("here")
+    assert _ids("c:\\users\\ann\\shop\\") == ["there"]

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import shutil
 
 import pytest
@@ -351,3 +352,41 @@ def test_the_best_snippet_is_found_in_a_late_block(home, find, monkeypatch):
         session.assistant(f"push {number} by force")
     session.assistant("force push").save(home)
     assert find("force push").results[0].snippets[0].text == "force push"
+
+
+def _suggested(cli, *arguments):
+    """What each `session` command that a search prints then shows."""
+    lines = cli("search", *arguments).stdout.splitlines()
+    commands = [shlex.split(line)[2:] for line in lines if line.startswith("   $ session ")]
+    return [cli(*command).stdout for command in commands]
+
+
+def test_the_printed_command_opens_the_right_one_of_two_files_with_one_id(chat, cli):
+    chat("twin", "quokka one", cwd="/one", written=2000)
+    chat("twin", "quokka two", cwd="/two", written=1000)
+    first, second = _suggested(cli, "quokka")
+    assert "quokka one" in first and "quokka two" in second
+
+
+def test_the_printed_command_shows_tool_output_in_a_copied_home(tmp_path, cli):
+    Claude().user("Go").tool("Bash", {"command": "make"}, "a quokka").save(tmp_path / "copy")
+    (shown,) = _suggested(cli, "quokka", "--home", tmp_path / "copy")
+    assert "a quokka" in shown
+
+
+def test_the_printed_command_shows_a_subagent_in_its_parents_file(sample_home, cli):
+    (shown,) = _suggested(cli, "SUBAGENT-6317", "--runtime", "copilot")
+    assert "SUBAGENT-6317" in shown
+
+
+def test_a_stray_comma_among_the_runtimes_finds_nothing_twice(chat, cli, find):
+    chat("only", "quokka")
+    assert cli.data("search", "quokka", "--runtime", "claude-code,")["totalMatches"] == 1
+    with pytest.raises(SessionaryError, match="not a known runtime"):
+        find("quokka", runtimes=("claude-code", ""))
+
+
+def test_a_windows_directory_covers_those_below_it(chat, ids):
+    chat("below", "quokka", cwd="C:\\Work\\shop\\api")
+    chat("beside", "quokka", cwd="C:\\Work\\shopping")
+    assert ids("quokka", cwds=("c:/work/shop",)) == ["below"]

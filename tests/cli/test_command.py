@@ -150,3 +150,16 @@ def test_a_closed_stream_is_no_bug(cli, home, closed, status):
     assert done.returncode == status
     assert ("standard output is open" in done.stderr) == (closed == 1)
     assert ("Hello" in done.stdout) == (closed != 1)
+
+
+@pytest.mark.parametrize(
+    "words", [["list", "--home"], ["setup", "codex", "--home"], ["mcp", "--cwd"]]
+)
+def test_a_file_is_not_taken_for_an_empty_folder(cli, project, words):
+    (project / "file").touch()
+    error = cli.error(*words, "file")
+    assert error["code"] == "E_IO" and "not a folder" in error["message"]
+
+
+def test_asking_for_the_version_runs_no_command(cli):
+    assert cli.data("-V", "list").keys() == {"version"}

@@ -45,3 +45,12 @@ def test_a_search_says_what_it_did_not_cover(home, agent):
 def test_injected_text_is_never_a_snippet(home, agent):
     Claude().user("Secret orders: quokka", isMeta=True).user("Hello").save(home)
     assert "orders" not in str(agent("search_sessions", query="quokka", include_tools=True))
+
+
+def test_a_hit_opens_in_the_right_one_of_two_files_with_one_id(home, agent):
+    for name in ("one", "two"):
+        Claude("twin", cwd=f"/{name}").user("Hello").assistant(f"quokka {name}").save(home)
+    for row in agent("search_sessions", query="quokka")["sessions"]:
+        (hit,) = row["hits"]
+        page = agent("read_session", session=row["session"], cursor=hit["cursor"])
+        assert page["messages"][0]["text"] == hit["text"] == f"quokka {row['cwd'][1:]}"

@@ -15,7 +15,7 @@ from sessionary.catalog.inventory import Family, Thread
 from sessionary.catalog.records import Card, Unread
 from sessionary.discovery.scope import DiscoveryCoverage, Scope
 from sessionary.discovery.selection import select
-from sessionary.discovery.stores import frozen_store, live_stores, open_stores
+from sessionary.discovery.stores import frozen_store, live_stores, open_stores, sole_name
 from sessionary.errors import SessionaryError, explaining_os_errors, usage_error
 from sessionary.frozen.vault import FROZEN_ID
 from sessionary.parallel import Executor
@@ -151,6 +151,7 @@ class _ShortIds:
     def __init__(self, catalog: Catalog, *, is_one_runtime: bool, of_snapshots: bool) -> None:
         entries = (thread.entry for thread in catalog.inventory.threads)
         self._ids = sorted({entry.id.lower() for entry in entries})
+        self._stores = catalog.inventory.stores
         self._is_one_runtime = is_one_runtime
         self._of_snapshots = of_snapshots
 
@@ -158,7 +159,7 @@ class _ShortIds:
         entry = family.main.entry
         if self._of_snapshots and entry.frozen_id:
             return entry.frozen_id
-        if not entry.frozen_id and len(family.main.store.by_id[entry.id]) > 1:
+        if sole_name(entry, self._stores) == entry.path:
             return entry.path
         own = entry.id.lower()
         at = bisect_left(self._ids, own)

@@ -66,6 +66,8 @@ class SearchResult(Struct, frozen=True, rename="camel", kw_only=True):
     runtime: str
     session_id: str
     frozen_id: str | None
+    selector: str
+    """The name by which the other commands take this very session."""
     archived: bool
     is_subagent: bool
     cwd: str | None

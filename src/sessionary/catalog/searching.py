@@ -33,7 +33,7 @@ from sessionary.catalog.results import (
 from sessionary.catalog.snippets import snippets
 from sessionary.catalog.sweep import Sweep, TooLarge, chosen_tiers
 from sessionary.discovery.scope import Scope
-from sessionary.discovery.stores import open_stores
+from sessionary.discovery.stores import open_stores, sole_name
 from sessionary.errors import SessionaryError, explaining_os_errors, usage_error
 from sessionary.frozen.store import FrozenStore
 from sessionary.parallel import Executor
@@ -197,6 +197,8 @@ def _results(sweep: Sweep, matches: list[Match]) -> tuple[list[SearchResult], li
 def _result(sweep: Sweep, rank: int, match: Match, card: Card, redactor: Redactor) -> SearchResult:
     family, query = match.family, sweep.query
     entry = family.main.entry if family else None
+    stores = sweep.catalog.inventory.stores
+    selector = sole_name(entry, stores) if entry else f"{match.runtime}:{match.session_id}"
     started = family.started if family else (match.prompts or [])[0].time
     return SearchResult(
         rank=rank,
@@ -204,6 +206,7 @@ def _result(sweep: Sweep, rank: int, match: Match, card: Card, redactor: Redacto
         runtime=match.runtime,
         session_id=match.session_id,
         frozen_id=entry.frozen_id if entry else None,
+        selector=selector,
         archived=bool(entry and entry.archived),
         is_subagent=bool(family and family.header.parent_id),
         cwd=card.cwd,
@@ -214,12 +217,12 @@ def _result(sweep: Sweep, rank: int, match: Match, card: Card, redactor: Redacto
         matched_patterns=[*map(redactor.redact_learned, query.sources(match.terms))],
         matched_tiers=[tier for tier in TIERS if any(hit.tier == tier for hit in match.hits)],
         transcript_path=entry.path if entry else None,
-        open=_opening(family, card.cwd),
-        snippets=snippets(query, match, sweep.catalog.cache, redactor),
+        open=_opening(family, selector, card.cwd),
+        snippets=snippets(query, match, sweep.catalog, redactor),
     )
 
 
-def _opening(family: Family | None, cwd: str | None) -> Opening:
+def _opening(family: Family | None, selector: str, cwd: str | None) -> Opening:
     if family is None:
         return Opening(None, "The transcript is gone; only the prompt history remembers it.")
     entry, header = family.main.entry, family.header
@@ -227,7 +230,7 @@ def _opening(family: Family | None, cwd: str | None) -> Opening:
         return Opening(None, f"Only a snapshot is left: session export {entry.frozen_id}")
     resume = store_type(entry.runtime).resume_command
     if not resume or header.parent_id or entry.id.startswith("-"):
-        return Opening(None, f"Read it with: {shlex.join(['session', 'read', entry.selector])}")
+        return Opening(None, f"Read it with: {shlex.join(['session', 'read', selector])}")
     hint = f"Run it in {cwd}" if cwd else "Run it in the session's project."
     return Opening(shlex.join([*resume, entry.id]), hint)
 

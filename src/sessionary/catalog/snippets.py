@@ -8,15 +8,18 @@ from msgspec import Struct
 
 from sessionary.catalog.blocks import SEPARATOR, Kind
 from sessionary.catalog.cache import Cache
+from sessionary.catalog.current import Catalog
 from sessionary.catalog.inventory import Thread
 from sessionary.catalog.patterns import Span, Term
 from sessionary.catalog.query import Found, Query
 from sessionary.catalog.ranking import ROLES, Hit, Match
 from sessionary.catalog.results import Location, Snippet
+from sessionary.discovery.stores import sole_name
 from sessionary.events import Origin
 from sessionary.frozen.store import FrozenStore
 from sessionary.privacy.markers import MARKER
 from sessionary.privacy.redactor import Redactor
+from sessionary.providers.store import Store
 from sessionary.text import clip, printable
 
 _MOST = 3
@@ -31,15 +34,15 @@ class _Passage(Struct, frozen=True, gc=False):
     origin: Origin | None = None
 
 
-def snippets(query: Query, match: Match, cache: Cache, redactor: Redactor) -> list[Snippet]:
-    waiting = list(_passages(query, match, cache))
+def snippets(query: Query, match: Match, catalog: Catalog, redactor: Redactor) -> list[Snippet]:
+    waiting = list(_passages(query, match, catalog.cache))
     chosen: dict[str, Snippet] = {}
     shown_terms = 0
     while waiting and len(chosen) < _MOST:
         passage = min(waiting, key=lambda each: _preference(query, each.hit, shown_terms))
         waiting = [each for each in waiting if each.text != passage.text]
         shown_terms |= passage.hit.found.terms
-        snippet = _snippet(query, passage, redactor)
+        snippet = _snippet(query, passage, redactor, catalog.inventory.stores)
         chosen.setdefault(snippet.text, snippet)
     return list(chosen.values())
 
@@ -89,14 +92,14 @@ def _merits(findings: Iterable[Found]) -> int:
     return merits
 
 
-def _snippet(query: Query, passage: _Passage, redactor: Redactor) -> Snippet:
+def _snippet(query: Query, passage: _Passage, redactor: Redactor, stores: list[Store]) -> Snippet:
     hit, original = passage.hit, passage.text.decode()
     text = printable(redactor.redact_learned(original))
     terms = [term for term in (query.phrase, *query.terms) if term]
     span = _first_match(terms, text) or _stand_in(text, _first_match(terms, original))
     line, main = _window(text, span)
     others = (found for term in terms if not term.is_anchored for found in _matches(term, line))
-    location = _location(hit.thread, passage.origin) if hit.thread and passage.origin else None
+    location = _location(passage, stores)
     via: Literal["subagent"] | None = "subagent" if hit.is_delegated else None
     return Snippet(hit.role, hit.tier, line, _merged([main, *others]), via, location)
 
@@ -154,15 +157,16 @@ def _merged(spans: list[Span]) -> list[Span]:
     return merged
 
 
-def _location(thread: Thread, origin: Origin) -> Location | None:
-    if (session := _name_to_read(thread, origin)) is None:
+def _location(passage: _Passage, stores: list[Store]) -> Location | None:
+    thread, origin = passage.hit.thread, passage.origin
+    if not (thread and origin and (session := _name_to_read(thread, origin, stores))):
         return None
     at, thread_id = origin.position, origin.thread or thread.entry.id
     coordinates = at.source_ordinal, at.record_index, at.physical_line, at.byte_start
     return Location(session, thread_id, *coordinates)
 
 
-def _name_to_read(thread: Thread, origin: Origin) -> str | None:
+def _name_to_read(thread: Thread, origin: Origin, stores: list[Store]) -> str | None:
     """The selector of the file that holds a record."""
     store, entry = thread.store, thread.entry
     if origin.inherited:
@@ -170,4 +174,4 @@ def _name_to_read(thread: Thread, origin: Origin) -> str | None:
         return history[origin.inherited - 1].path if origin.inherited <= len(history) else None
     if isinstance(store, FrozenStore) and origin.thread in store.snapshot(entry).subagent_ids:
         return f"{entry.frozen_id}:{origin.thread}"
-    return entry.exact_selector
+    return sole_name(entry, stores)

@@ -13,7 +13,7 @@ from sessionary.catalog.inventory import Family, Thread, is_past
 from sessionary.catalog.query import Found, Query
 from sessionary.catalog.ranking import TIERS, Hit, Match, Prompt, Tier
 from sessionary.catalog.results import LARGE_SCAN_BYTES, SearchOptions
-from sessionary.discovery.scope import Scope, is_below, is_laid_out_in
+from sessionary.discovery.scope import Scope, as_recorded, is_below, is_laid_out_in
 from sessionary.errors import usage_error
 
 _Text = tuple[int, Kind, bool, bytes]
@@ -34,7 +34,7 @@ class Sweep:
     ) -> None:
         self.began = time.monotonic()
         self.catalog, self.query, self.options, self.scope = catalog, query, options, scope
-        self.directories = [str(catalog.places.resolve(cwd)) for cwd in options.cwds]
+        self.directories = [as_recorded(cwd, catalog.places) for cwd in options.cwds]
         self.tiers = chosen_tiers(options, query)
         self.history = History()
         self.searched: list[Thread] = []

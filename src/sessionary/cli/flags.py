@@ -1,7 +1,10 @@
 """Flags that several commands share, declared once."""
 
+import errno
+import stat
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -65,10 +68,22 @@ def places(function: Function) -> Function:
     def with_places(*args: Any, home: str | None, store: tuple[str, ...], **kwargs: Any) -> Any:
         chosen = Places(home=home, stores=store)
         for folder in (*([chosen.home] if home else []), *chosen.stores):
-            folder.stat()  # A mistyped folder must not look like an empty one.
+            require_folder(folder)
         return function(*args, places=chosen, **kwargs)
 
     return with_places
+
+
+def naming(places: Places) -> list[str]:
+    """The flags that give another command the same stores."""
+    home = ["--home", str(places.home)] * (places.home != places.user_home)
+    return home + [word for store in places.stores for word in ("--store", str(store))]
+
+
+def require_folder(path: Path) -> None:
+    """A mistyped folder must not look like an empty one, nor be made."""
+    if not stat.S_ISDIR(path.stat().st_mode):
+        raise NotADirectoryError(errno.ENOTDIR, "It is not a folder", str(path))
 
 
 def complete_session(context: click.Context, _: click.Parameter, typed: str) -> list[Any]:

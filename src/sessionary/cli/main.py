@@ -52,12 +52,12 @@ class Commands(click.Group):
 
 
 @click.group(cls=Commands, invoke_without_command=True)
-@click.option("-V", "--version", is_flag=True, help="Show the version.")
+@click.option("-V", "--version", is_flag=True, expose_value=False, help="Show the version.")
 @click.option(
     "--json", is_flag=True, expose_value=False, help="Reply in one line of JSON (any command)."
 )
 @click.pass_context
-def root(context: click.Context, version: bool) -> Reply | None:
+def root(context: click.Context) -> Reply | None:
     """Find, read, keep and safely share the transcripts of coding agents.
 
     \b
@@ -65,11 +65,7 @@ def root(context: click.Context, version: bool) -> Reply | None:
       session list
       session export 9a85c993 --out fix.md
     """
-    if context.invoked_subcommand:
-        return None
-    if version:
-        return Reply({"version": __version__}, lambda: __version__, is_plain_text=True)
-    return _help(context.get_help())
+    return None if context.invoked_subcommand else _help(context.get_help())
 
 
 def run(program: str, arguments: list[str]) -> int:
@@ -122,6 +118,8 @@ def _drop_unwritable_output() -> None:
 def _invoke(console: Console, words: list[str]) -> Reply | None:
     if {"--help", "-h"} & set(takewhile(lambda word: word != "--", words)):
         return _help_for(console, words)
+    if words and words[0] in ("-V", "--version"):
+        return Reply({"version": __version__}, lambda: __version__, is_plain_text=True)
     with root.make_context(console.program, words, obj=console) as context:
         reply: Reply | None = root.invoke(context)
         return reply

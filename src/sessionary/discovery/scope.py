@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import cache
+from pathlib import PureWindowsPath
 
 from msgspec import Struct
 
@@ -31,7 +32,7 @@ class Scope(Struct, frozen=True):
     ) -> "Scope":
         now = datetime.now(UTC)
         scope = cls(
-            None if directory is None else str(places.resolve(directory)),
+            None if directory is None else as_recorded(directory, places),
             None if since is None else parse_bound(since, upper=False, now=now),
             None if until is None else parse_bound(until, upper=True, now=now),
         )
@@ -57,6 +58,11 @@ class Scope(Struct, frozen=True):
         if recorded := store.header(entry).cwd:
             return _real(recorded) == _real(self.directory)
         return is_laid_out_in(store, entry, self.directory)
+
+
+def as_recorded(directory: StrPath, places: Places) -> str:
+    """An absolute name. One from Windows is that already, wherever its sessions were copied to."""
+    return str(directory if _is_foreign(os.fspath(directory)) else places.resolve(directory))
 
 
 def is_laid_out_in(store: Store, entry: Entry, directory: str) -> bool:
@@ -105,8 +111,14 @@ def require_whole_scan(coverage: DiscoveryCoverage) -> None:
         raise SessionaryError("E_UNAVAILABLE", message, hint, details={"discovery": coverage})
 
 
+def _is_foreign(directory: str) -> bool:
+    return not os.path.isabs(directory) and PureWindowsPath(directory).is_absolute()
+
+
 @cache
 def _real(directory: str) -> str:
+    if _is_foreign(directory):
+        return PureWindowsPath(directory).as_posix().lower()
     # A path recorded on another system must not be taken as relative to ours.
     is_local = os.path.isabs(directory) and "\0" not in directory
     return os.path.normcase(os.path.realpath(directory)) if is_local else directory

@@ -171,8 +171,7 @@ def _row(
 
 
 def _matching_row(found: SearchResult, redactor: Redactor, places: Places) -> Row:
-    name = found.frozen_id or f"{found.runtime}:{found.session_id}"
-    row = _row(name, found, found.cwd, redactor, places)
+    row = _row(found.selector, found, found.cwd, redactor, places)
     said = (snippet for snippet in found.snippets if snippet.role != "context")  # Not injected.
     hits = tuple(Excerpt(s.role, s.text, _hit_cursor(s, found)) for s in said)
     return replace(row, hits=hits, note=None if found.transcript_path else found.open.hint)
@@ -184,10 +183,9 @@ def _hit_cursor(snippet: Snippet, found: SearchResult) -> str | None:
     start, end = max(snippet.highlights, key=lambda span: span[1] - span[0], default=(0, 0))
     words = MARKER.sub("", snippet.text[start:end])[:_HIT_WORDS]
     at = snippet.location
-    if at and at.session == found.frozen_id:
+    if at and at.session == found.selector:
         return cursor(None, Hit(at.record_index, words))
     if at and at.session.partition(":")[0] in (found.runtime, found.frozen_id):
-        thread = at.session.partition(":")[2]
-        key = None if thread == found.session_id else thread_key(thread)
-        return cursor(key, Hit(at.record_index, words))
-    return cursor(None, Hit(None, words))  # It lies in an earlier file of the session's history.
+        return cursor(thread_key(at.thread_id), Hit(at.record_index, words))
+    # It lies in a file that is named by its path, such as an earlier one of the session's history.
+    return cursor(thread_key(at.thread_id) if at and snippet.via else None, Hit(None, words))

@@ -17,5 +17,5 @@ def command(cwd: str | None, places: Places) -> None:
     from sessionary.mcp.server import serve_mcp  # The SDK takes a second to load.
 
     places = places.within(cwd or ".")
-    places.cwd.stat()  # A mistyped folder must not look like an empty one.
+    flags.require_folder(places.cwd)
     serve_mcp(places=places)

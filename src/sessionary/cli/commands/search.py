@@ -24,7 +24,7 @@ _SKIPPED = {
 
 
 def _names(_: object, __: object, text: str | None) -> tuple[str, ...] | None:
-    return None if text is None else tuple(name.strip() for name in text.lower().split(","))
+    return None if text is None else tuple(text.lower().replace(",", " ").split())
 
 
 def _agents(_: object, __: object, text: str | None) -> tuple[str, ...] | None:
@@ -33,7 +33,7 @@ def _agents(_: object, __: object, text: str | None) -> tuple[str, ...] | None:
 
 
 @click.command("search")
-@click.argument("words", nargs=-1, metavar="[estimate] [WORDS]...")
+@click.argument("words", nargs=-1, metavar="[WORDS]...")
 @click.option(
     "-p", "--pattern", "patterns", multiple=True, help="A regular expression; any will do."
 )
@@ -91,19 +91,27 @@ def command(
 
 def _lines(result: SearchResult, places: Places) -> Iterator[str]:
     yield bold(f"{result.rank}. {result.title or result.first_prompt or 'Untitled session'}")
-    name = result.frozen_id or f"{result.runtime}:{result.session_id}"
-    facts = finding.project(result.cwd, places), local_time(result.last_activity), name
+    facts = finding.project(result.cwd, places), local_time(result.last_activity), result.selector
     yield f"   {flattened(' · '.join(facts))}"
     for snippet in result.snippets:
         speaker = f"sub-agent {snippet.role}" if snippet.via else snippet.role
         yield f"   {speaker}: {highlighted(snippet.text, snippet.highlights)}"
-    if at := next((snippet.location for snippet in result.snippets if snippet.location), None):
-        read = ["session", "read", at.session, "--from-offset", str(at.source_ordinal)]
-        yield f"   $ {flattened(shlex.join(read))}"
+    if showing := next(_showing(result), None):
+        yield f"   $ {flattened(shlex.join(['session', *showing, *flags.naming(places)]))}"
     if result.open.command:
         yield f"   $ {flattened(result.open.command)}"
-    elif not at or result.frozen_id:
+    elif not showing or result.frozen_id:
         yield f"   {flattened(result.open.hint)}"
+
+
+def _showing(result: SearchResult) -> Iterator[list[str]]:
+    """The arguments that show each hit. No page holds a sub-agent that shares its parent's file."""
+    for snippet in result.snippets:
+        tools = ["--include-tool-calls", "--include-tool-results"] * (snippet.role == "tool")
+        if (at := snippet.location) and snippet.via and at.session == result.selector:
+            yield ["export", at.session, "--include-subagents", *tools, "--out", "-"]
+        elif at:
+            yield ["read", at.session, "--from-offset", str(at.source_ordinal), *tools]
 
 
 def _account(found: Search) -> str:

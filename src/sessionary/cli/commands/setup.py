@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from sessionary.cli import flags
 from sessionary.cli.output import Reply
 from sessionary.integration.agents import AGENTS
 from sessionary.integration.api import SetupResult, setup
@@ -34,7 +35,7 @@ def command(agent: str, home: str | None, **choices: Any) -> Reply:
       session setup codex --remove
     """
     places = Places(home=home)
-    places.home.stat()  # A mistyped folder must not be made.
+    flags.require_folder(places.home)
     result = setup(agent, places=places, **choices)
     return Reply(result, lambda: _describe(result))
 
