@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from builders import Claude, Codex, fake_token, write_jsonl
-from sessionary.catalog import blocks, sweep
+from sessionary.catalog import gathering, sweep
 from sessionary.catalog.indexing import index
 from sessionary.catalog.results import SearchOptions
 from sessionary.catalog.searching import estimate_search
@@ -116,7 +116,7 @@ def test_reasoning_is_neither_searched_nor_stored(home, ids):
 
 @pytest.mark.parametrize("block_bytes", [1, 1 << 20])
 def test_rewound_turns_are_not_searched(home, find, ids, monkeypatch, block_bytes):
-    monkeypatch.setattr(blocks, "_BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(gathering, "_BLOCK_BYTES", block_bytes)
     thread = Codex().turn("mistake", "regret").event("thread_rolled_back", num_turns=1)
     thread.turn("better", "relief").save(home)
     assert ids(p=["mistake", "regret"]) == []
@@ -346,7 +346,7 @@ def test_people_get_text_and_seshtk_gets_json(chat, cli, seshtk):
 
 
 def test_the_best_snippet_is_found_in_a_late_block(home, find, monkeypatch):
-    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 1)
+    monkeypatch.setattr(gathering, "_BLOCK_BYTES", 1)
     session = Claude().user("go")
     for number in range(10):
         session.assistant(f"push {number} by force")

@@ -69,6 +69,9 @@ class State(Struct, frozen=True, gc=False, array_like=True):
 Address = tuple[bytes, bytes, str]
 """A thread's store, its name within that, and the stamp of the file that was read."""
 
+Text = tuple[int, Kind, bool, bytes]
+"""A block's thread, kind, `is_inline` and stored text."""
+
 _STATE = msgspec.msgpack.Decoder(State)
 _DETAILS = msgspec.msgpack.Decoder(Details)
 _CARD = msgspec.msgpack.Decoder(Card)
@@ -201,10 +204,8 @@ class Cache:
         query = "SELECT value, checksum FROM spending WHERE thread = ?"
         return Spending.decode(_checked(*self._db.execute(query, (number,)).fetchone() or ()))
 
-    def texts(
-        self, numbers: Collection[int], kinds: Collection[Kind]
-    ) -> Iterator[tuple[int, Kind, bool, bytes]]:
-        """Each block's thread, kind, `is_inline` and stored text. Every search runs this loop."""
+    def texts(self, numbers: Collection[int], kinds: Collection[Kind]) -> Iterator[Text]:
+        """Every search runs this loop."""
         query = "SELECT thread, kind, is_inline, text, text_checksum FROM {}"
         query += f" WHERE thread {_AMONG} AND +kind IN ({','.join('?' * len(kinds))})"
         for table in sorted(set(map(_table, kinds))):

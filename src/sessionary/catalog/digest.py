@@ -8,7 +8,8 @@ from typing import IO, Any, Literal
 import msgspec
 from msgspec.structs import replace
 
-from sessionary.catalog.blocks import BlockWriter, Kind
+from sessionary.catalog.blocks import Kind
+from sessionary.catalog.gathering import BlockWriter
 from sessionary.catalog.records import (
     Details,
     Digest,

@@ -9,10 +9,11 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sessionary.catalog.cards import bare_card, cards_of, time_text
+from sessionary.catalog.cards import cards_of
 from sessionary.catalog.current import Catalog, size_of, with_catalog
 from sessionary.catalog.inventory import Family, Thread
 from sessionary.catalog.records import Card, Unread
+from sessionary.catalog.showing import bare_card, time_text
 from sessionary.discovery.scope import DiscoveryCoverage, Scope
 from sessionary.discovery.selection import select
 from sessionary.discovery.stores import frozen_store, live_stores, open_stores, sole_name

@@ -60,8 +60,10 @@ class Query:
             for index in run.holding(term, 1 if self.is_words else COUNTED_HITS):
                 terms[index] = terms.get(index, 0) | 1 << number
                 counts[index] = counts.get(index, 0) + 1
-        whole = {i for i, bits in terms.items() if bits == self.all_terms and self.is_words}
-        phrases = set(run.holding(self.phrase)) if self.phrase and whole else whole
+        whole = [i for i, bits in terms.items() if bits == self.all_terms and self.is_words]
+        phrases = set(whole)
+        if self.phrase:
+            phrases = {whole[n] for n in _Run([texts[i] for i in whole]).holding(self.phrase)}
         together = {i for i in whole if i in phrases or self._has_together(texts[i])}
         return {i: Found(bits, counts[i], i in phrases, i in together) for i, bits in terms.items()}
 
@@ -72,7 +74,8 @@ class Query:
 
     def passages(self, text: bytes, most: int) -> list[Span]:
         """The passages most worth showing: up to `most` for the phrase, and for each term."""
-        sources = [term.passages(text) for term in filter(None, (self.phrase, *self.terms))]
+        terms = filter(None, (self.phrase, *self.terms))
+        sources = [term.suited_to(text).passages(text) for term in terms]
         if self.phrase:
             sources.append(self._together(text))
         return sorted({passage for source in sources for passage in islice(source, most)})
@@ -85,10 +88,10 @@ class Query:
 
     def _together(self, text: bytes) -> Iterator[Span]:
         """Each term skips ahead to the passage of the furthest, so the block is read only once."""
-        start = 0
+        terms, start = [term.suited_to(text) for term in self.terms], 0
         while True:
             passage: Span | None = None
-            for term in self.terms:
+            for term in terms:
                 if (found := term.find(text, start)) is None:
                     return
                 if passage and found[0] > passage[1]:

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from sessionary.catalog.cards import bare_card, showing, time_text
 from sessionary.catalog.current import Catalog, size_of, with_catalog
 from sessionary.catalog.inventory import Family
 from sessionary.catalog.query import Query
@@ -30,6 +29,7 @@ from sessionary.catalog.results import (
     Skipped,
     Source,
 )
+from sessionary.catalog.showing import bare_card, showing, time_text
 from sessionary.catalog.snippets import snippets
 from sessionary.catalog.sweep import Sweep, TooLarge, chosen_tiers
 from sessionary.discovery.scope import Scope

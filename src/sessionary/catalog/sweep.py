@@ -1,26 +1,19 @@
 """The passes of one search: near the given directories, then everywhere, then tool output."""
 
-import os
 import time
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import defaultdict
+from collections.abc import Iterator
 
-from sessionary.catalog.blocks import BULKY, SEPARATOR, Kind, unpacked
+from sessionary.catalog.blocks import SEPARATOR, Kind
 from sessionary.catalog.current import Catalog, size_of
 from sessionary.catalog.history import History
 from sessionary.catalog.inventory import Family, Thread, is_past
-from sessionary.catalog.query import Found, Query
+from sessionary.catalog.query import Query
 from sessionary.catalog.ranking import TIERS, Hit, Match, Prompt, Tier
 from sessionary.catalog.results import LARGE_SCAN_BYTES, SearchOptions
+from sessionary.catalog.scanning import Scan, scanned
 from sessionary.discovery.scope import Scope, as_recorded, is_below, is_laid_out_in
 from sessionary.errors import usage_error
-
-_Text = tuple[int, Kind, bool, bytes]
-_Scan = Callable[[list[bytes]], dict[int, Found]]
-
-_BATCH_BYTES = 128 << 10
-_BATCHES_IN_FLIGHT = 32
 
 
 class TooLarge(Exception):
@@ -84,7 +77,7 @@ class Sweep:
         return True
 
     @property
-    def _scan(self) -> _Scan:
+    def _scan(self) -> Scan:
         return self.query.scan_for_phrase if self.wants_only_phrase else self.query.scan_each
 
     def _search(self, families: list[Family], *, is_near: bool) -> None:
@@ -119,25 +112,17 @@ class Sweep:
         timely = filter(self._is_in_time, families) if self.scope.until else families
         owners = {t.number: (f, t) for f in timely for t in f.threads if t.summary}
         with self.catalog.cache.reading(owners):
-            batches = self._batches(self.catalog.cache.texts(owners, kinds))
-            for (number, kind, is_inline, _), found in _answering(batches, self._scan):
+            findings = scanned(self.catalog.cache, owners, kinds, self._scan, self._has_time)
+            for (number, kind, is_inline, _), found in findings:
                 family, thread = owners[number]
                 is_delegated = bool(is_inline) or thread is not family.main
                 self._match(family).hits.append(Hit(found, kind, tier, is_delegated, thread))
         return [thread for _, thread in owners.values()]
 
-    def _batches(self, texts: Iterator[_Text]) -> Iterator[list[_Text]]:
-        batch: list[_Text] = []
-        size = 0
-        for text in texts:
-            if not batch and is_past(self._deadline):
-                self.is_cut_short = True
-                return
-            batch.append(text)
-            if (size := size + len(text[3])) >= _BATCH_BYTES:
-                yield batch
-                batch, size = [], 0
-        yield batch
+    def _has_time(self) -> bool:
+        is_late = is_past(self._deadline)
+        self.is_cut_short |= is_late
+        return not is_late
 
     def _search_history(self, is_near: bool) -> None:
         sessions: defaultdict[tuple[str, str], list[Prompt]] = defaultdict(list)
@@ -197,23 +182,3 @@ def chosen_tiers(options: SearchOptions, query: Query) -> list[Tier]:
     if options.include_tools or "deep" in chosen:
         chosen = chosen - {"content"} | {"deep"}
     return [tier for tier in TIERS if tier in chosen]
-
-
-def _answering(batches: Iterable[list[_Text]], scan: _Scan) -> Iterator[tuple[_Text, Found]]:
-    """Unpacking and matching let go of the interpreter, so tool output is shared among threads."""
-
-    def work(batch: list[_Text]) -> list[tuple[_Text, Found]]:
-        findings = scan([unpacked(kind, stored) for _, kind, _, stored in batch])
-        return [(batch[index], findings[index]) for index in sorted(findings)]
-
-    running: deque[Future[list[tuple[_Text, Found]]]] = deque()
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for batch in batches:
-            if batch and batch[-1][1] in BULKY:
-                running.append(pool.submit(work, batch))
-            else:
-                yield from work(batch)
-            if len(running) > _BATCHES_IN_FLIGHT:
-                yield from running.popleft().result()
-        for future in running:
-            yield from future.result()
