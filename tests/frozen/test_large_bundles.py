@@ -12,12 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import DecodeError
 
-from sessionary import SessionaryError, verify
+from builders import fake_token
+from sessionary import ReadOptions, SessionaryError, read, verify
 from sessionary.bundle import scanner
 from sessionary.bundle.outline import read_heading, read_outline
 from sessionary.bundle.scanner import Scanner
 from sessionary.events import Facts
 from sessionary.providers.slicc import SliccStore
+from sessionary.reading import source as pages
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(-1e99, 1e99) | st.text()
 VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner))
@@ -103,6 +105,18 @@ def test_damage_to_an_unsigned_bundle_is_not_blamed_on_its_writer(members):
     with pytest.raises(SessionaryError) as caught:
         verify(path, allow_unsigned=True)
     assert caught.value.reason == "transfer-corrupt"
+
+
+def test_a_page_learns_secrets_from_rows_that_it_does_not_keep(members, text, monkeypatch):
+    monkeypatch.setattr(pages, "_SEEN_WHOLE", 1)
+    value = "glaze7" + fake_token()[4:10]
+    messages = (document := json.loads(text))["conversations"][0]["messages"]
+    messages[0]["content"].append({"type": "text", "text": f"Try {value} then."})
+    telling = {"content": [{"type": "text", "text": f"DB_PASSWORD={value}"}]}
+    messages.append(messages[0] | telling | {"id": "last", "sequence": 99})
+    path = zipped(members | {"transcript.json": json.dumps(document)})
+    page = repr(read(path, ReadOptions(max_records=1)).messages)
+    assert "Try ⟦REDACTED" in page
 
 
 def test_memory_does_not_follow_the_document(members, text, monkeypatch):

@@ -17,6 +17,7 @@ from sessionary.reading.extraction import (
     ActivitySource,
     DataCoverage,
     Extraction,
+    Placed,
     SourceMetadata,
     SourceSnapshot,
 )
@@ -153,7 +154,12 @@ def activity(
 
 def _activity(source: Source, extent: Extent, options: ReadOptions) -> Activity:
     span = extent.start.byte_start, extent.end.byte_start
-    extraction = Extraction(source, extent, lambda: source.events_around(*span, Facts()))
+
+    def decoded() -> Placed:
+        around = source.events_around(*span, Facts())
+        return (placed for placed in around if source.is_near(placed[0], *span))
+
+    extraction = Extraction(source, extent, decoded)
     return Activity(
         kind="sensitive-activity",
         scope="captured-page",

@@ -89,7 +89,7 @@ class _Tail:
         self, source: Source, extent: Extent, conversation: Conversation, is_first: bool
     ) -> Page:
         options = self._options if is_first else replace(self._options, from_end=False)
-        said = self._news(conversation, extent) if extent.records else []
+        said = self._news(source, conversation, extent) if extent.records else []
         page = page_of(source, extent, conversation, said, options)
         if self._options.from_end and not is_first:
             page.index_scope, page.next_cursor = "page", None  # Ordinals go on from the first page.
@@ -112,11 +112,14 @@ class _Tail:
         if extent.end.byte_start >= source.end or "incomplete-tail" in extent.reasons:
             self._read_through = source.generation
 
-    def _news(self, conversation: Conversation, extent: Extent) -> list[Said]:
+    def _news(self, source: Source, conversation: Conversation, extent: Extent) -> list[Said]:
         """New records can repeat or release a message of earlier ones, so pages overlap."""
         start = max(self._beginning or 0, extent.start.byte_start - _OVERLAP)
         said = conversation.between(start, extent.end.byte_start)
-        delivered = Counter(key for offset, key in self._recent if offset >= start)
+        span = extent.start.byte_start, extent.end.byte_start
+        delivered = Counter(
+            k for at, k in self._recent if at >= start and source.is_near(at, *span)
+        )
         self._recent = [(each.offset, _key(each)) for each in said]
         news = []
         for each, (_, key) in zip(said, self._recent, strict=True):

@@ -62,8 +62,14 @@ class Conversation:
         self._places = places
         self._safe_name = cache(self.safe)  # Names and ids recur thousands of times.
         self.facts = Facts()
-        events = source.events_around(extent.start.byte_start, extent.end.byte_start, self.facts)
-        self.events = sorted(events, key=lambda placed: placed[0])
+        self.events: list[tuple[int, Event]] = []
+        span = extent.start.byte_start, extent.end.byte_start
+        for offset, event in source.events_around(*span, self.facts):
+            if source.is_near(offset, *span):
+                self.events.append((offset, event))
+            else:
+                self._learner.learn_event(event)
+        self.events.sort(key=lambda placed: placed[0])
         _name_results(self.events)
         self._records = {record.position.byte_start: record for record in extent.records}
 
@@ -111,11 +117,14 @@ class Conversation:
     @cached_property
     def redactor(self) -> Redactor:
         """It has seen all the events, shown or not, since any may give a secret away."""
-        redactor = Redactor.for_project(self._places, self._source.session.header.cwd)
         own = (event for _, event in self.events)
         for event in chain(own, self._source.events_of_relatives(self.facts)):
-            redactor.learn_event(event)
-        return redactor
+            self._learner.learn_event(event)
+        return self._learner
+
+    @cached_property
+    def _learner(self) -> Redactor:
+        return Redactor.for_project(self._places, self._source.session.header.cwd)
 
     def _shown(
         self, events: list[tuple[int, Event]]

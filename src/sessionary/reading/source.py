@@ -1,7 +1,9 @@
 """A transcript as lines of raw records, whether its agent keeps a file or database rows."""
 
+import hashlib
 import os
 from abc import ABC, abstractmethod
+from array import array
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,7 +18,6 @@ from sessionary.discovery.selection import Found
 from sessionary.discovery.stores import opened
 from sessionary.errors import SessionaryError
 from sessionary.events import Event, Facts
-from sessionary.files import scratch_file
 from sessionary.providers import decode, store_type
 from sessionary.providers.jsonl import Decoder
 from sessionary.providers.native import Fields, native
@@ -91,6 +92,10 @@ class Source(ABC):
     @abstractmethod
     def events_around(self, start: int, end: int, facts: Facts) -> Iterable[tuple[int, Event]]:
         """The events between two offsets and near them, each with the offset of its record."""
+
+    def is_near(self, offset: int, start: int, end: int) -> bool:
+        """Whether an event from `events_around` can bear on the page, but for its secrets."""
+        return True
 
     def looks_to_the_end(self, start: int, end: int) -> bool:
         """Whether `events_around` takes in all that follows, and so every rewind."""
@@ -257,14 +262,14 @@ class RowSource(Source):
         super().__init__(found, session)
         self._store = store_type(session.entry.runtime)
         self._rows = rows
-        self._offsets = [0]
-        digests = []
+        self._offsets = array("Q", [0])
+        content = hashlib.sha256()
         for row in self._store.rows(session):
             self._offsets.append(self._offsets[-1] + rows.write(row.source))
-            digests.append(short_digest(row.source))
-        self.size, self.end = self._offsets[-1], len(digests)
+            content.update(row.source)
+        self.size, self.end = self._offsets[-1], len(self._offsets) - 1
         self.identity = self._listed.frozen_id or self._listed.selector
-        self.generation = digest(self.identity, *digests)
+        self.generation = digest(self.identity, self.end, content.digest())
 
     def lines(self, start: Position) -> Iterator[Line]:
         for index, number in enumerate(range(start.byte_start, self.end), start.record_index):
@@ -288,6 +293,12 @@ class RowSource(Source):
         events = self._store.decode(self.session, facts)
         return ((event.origin.position.record_index, event) for event in events)
 
+    def is_near(self, offset: int, start: int, end: int) -> bool:
+        if start <= offset < end:
+            return True
+        row, first, last = (self._offsets[min(at, self.end)] for at in (offset, start, end))
+        return max(first - row, row - last) <= _SEEN_WHOLE
+
     def _size_of(self, number: int) -> int:
         return self._offsets[number + 1] - self._offsets[number]
 
@@ -301,7 +312,10 @@ def open_source(store: Store, entry: Entry) -> Iterator[Source]:
             with Capture(session.entry.path) as capture:
                 yield FileSource((store, entry), session, capture, decoder)
         else:
-            with scratch_file(session.entry.size) as rows:
+            import tempfile
+
+            # The size of a bundle says little of the size of its rows.
+            with tempfile.SpooledTemporaryFile(_SEEN_WHOLE) as rows:
                 yield RowSource((store, entry), session, rows)
 
 
