@@ -109,7 +109,7 @@ def test_exports_do_not_pile_up_or_outlive_the_server(home, project, monkeypatch
     with serve() as view:
         for _ in range(10):
             exported(view.url, key_of(str(path), path.stem))
-        assert len(list(project.glob("*/*"))) == 8
+        assert len(list(project.glob("*/files/*"))) == 8
     assert list(project.iterdir()) == []
 
 

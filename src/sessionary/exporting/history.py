@@ -1,14 +1,13 @@
 """Exporting a history that an agent holds in memory, so that it can embed the exporter."""
 
 import json
-import tempfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import IO, Any, NotRequired, TypedDict
 
 from sessionary.errors import explaining_os_errors, usage_error
 from sessionary.exporting.api import ExportResult, export
 from sessionary.exporting.options import Criteria, ExportOptions
+from sessionary.frozen.scratch import scratch_folder
 from sessionary.places import Places, StrPath
 from sessionary.progress import OnProgress, unobserved
 
@@ -51,8 +50,8 @@ def export_history(
     except (TypeError, ValueError, RecursionError) as error:
         hint = "Pass a dictionary that holds only dictionaries, lists, text and numbers."
         raise usage_error(f"The history is not JSON: {error}.", hint) from error
-    with tempfile.TemporaryDirectory(prefix="sessionary-") as folder:
-        path = Path(folder, "live-history.json")
+    with scratch_folder() as folder:
+        path = folder / "live-history.json"
         path.write_text(encoded, "ascii")
         slicc = Criteria(runtime="slicc")
         return export(path, out, options, criteria=slicc, places=places, on_progress=on_progress)

@@ -2,8 +2,6 @@
 
 import asyncio
 import secrets
-import shutil
-import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -48,15 +46,12 @@ class Failure(Struct, frozen=True, tag=True):
 class Downloads:
     """The newest few exports wait in a private folder, which goes when the server stops."""
 
-    def __init__(self, site: Site, places: Places) -> None:
+    def __init__(self, site: Site, places: Places, folder: Path) -> None:
         self._site = site
         self._places = places
-        self._folder = Path(tempfile.mkdtemp(prefix="sessionary-"))
+        self._folder = folder
         self._ready: dict[str, tuple[Path, str]] = {}
         self._lock = threading.Lock()
-
-    def close(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
 
     def routes(self) -> list[BaseRoute]:
         return [WebSocketRoute("/export", self._export), Route("/download", self._download)]

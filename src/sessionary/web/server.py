@@ -2,12 +2,13 @@
 
 import secrets
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 
 from msgspec import Struct
 from starlette.applications import Starlette
 
 from sessionary.errors import SessionaryError, explaining_os_errors
+from sessionary.frozen.scratch import scratch_folder
 from sessionary.places import Places
 from sessionary.transfer.approvals import Approvals
 from sessionary.transfer.listening import BackgroundServer, listen
@@ -39,7 +40,7 @@ def serve(
     with ExitStack() as stack:
         with explaining_os_errors():
             listener = stack.enter_context(listen(_LOOPBACK, port))
-            downloads = stack.enter_context(closing(Downloads(site, places)))
+            downloads = Downloads(site, places, stack.enter_context(scratch_folder()))
         port = listener.getsockname()[1]
         views = Views(site, places)
         routes = [*views.routes(), *downloads.routes()]
