@@ -29,7 +29,8 @@ class Plan(Struct, frozen=True):
     def of(cls, store: Store, session: Session) -> "Plan":
         whole = session.within or session  # A sub-agent's secrets are learnt from its session.
         listed = _listed(store, whole) if store.can_restore(session.entry.path) else None
-        threads = [(t.entry.id, t.entry.size, t.entry.mtime_ns) for t in whole.threads()]
+        entries = (entry for t in whole.threads() for entry in (t.entry, *t.copies))
+        threads = [(entry.id, entry.size, entry.mtime_ns) for entry in entries]
         state = session.title, threads, sorted(map(_state, listed or ()))
         return cls(session, hashlib.sha256(ascii(state).encode()).hexdigest(), listed)
 

@@ -1,6 +1,7 @@
 """Which earlier snapshots a new one holds whole."""
 
 import hashlib
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -40,5 +41,8 @@ def _rows(folder: Path) -> Iterator[tuple[str, str | None]]:
     with thawed(entry) as session:
         for thread in (session.within or session).threads():
             yield thread.entry.selector, thread.title
-            for row in agent.rows(replace(thread, history=())):
-                yield thread.entry.id, hashlib.sha256(row.source).hexdigest()
+            for copy in thread.entry, *thread.copies:
+                if not agent.can_restore(copy.path):
+                    name = os.path.relpath(copy.path, copy.root)
+                    for row in agent.rows(replace(thread, entry=copy, history=())):
+                        yield f"{name}:{copy.id}", hashlib.sha256(row.source).hexdigest()

@@ -91,6 +91,8 @@ class Session(Struct, frozen=True):
     frozen_at: str | None = None
     shown_root: str | None = None
     """For a snapshot unpacked to a temporary folder, the root that its files were frozen from."""
+    copies: tuple[Entry, ...] = ()
+    """The same thread in its agent's other stores. A snapshot holds these too."""
 
     def shown(self, text: str) -> str:
         """A path, or a message that holds one, as the user knows it."""
@@ -251,6 +253,9 @@ class Store(ABC):
     def history(self, entry: Entry) -> tuple[EarlierFile, ...]:
         return ()
 
+    def copies(self, entry: Entry) -> tuple[Entry, ...]:
+        return ()
+
     def superseded(self, entry: Entry) -> list[Entry]:
         """The files that held this thread before a revert, with the turns that it dropped."""
         return []
@@ -287,7 +292,7 @@ class Store(ABC):
 
     def _with_children(self, entry: Entry, children: Iterable[Session] = ()) -> Session:
         header, title, history = self.header(entry), self.title(entry), self.history(entry)
-        return Session(entry, header, title, history, tuple(children))
+        return Session(entry, header, title, history, tuple(children), copies=self.copies(entry))
 
     def _below(self, entry: Entry, ancestors: frozenset[str]) -> Iterator[Entry]:
         pending, seen = [entry], set(ancestors)

@@ -9,6 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from msgspec.structs import replace
+
 from sessionary.errors import SessionaryError
 from sessionary.events import Event, Facts
 from sessionary.places import Places
@@ -125,6 +127,11 @@ class CursorStore(Store):
         copies = self._copies.get(entry.id, []) if Kind.of(entry.path) >= Kind.EDITOR else []
         return tuple(EarlierFile(c.entry.path) for c in copies if c.kind < Kind.EDITOR)[:1]
 
+    def copies(self, entry: Entry) -> tuple[Entry, ...]:
+        """Not the transcripts in other projects, which are sessions of their own."""
+        usable = (copy.entry for copy in self._copies.get(entry.id, []) if copy.has_messages)
+        return tuple(each for each in usable if each not in (entry, *self.by_id.get(entry.id, [])))
+
     def is_in(self, entry: Entry, directory: str) -> bool:
         """Both layouts encode the directory in a way that cannot be undone."""
         import hashlib
@@ -138,19 +145,21 @@ class CursorStore(Store):
     def pieces(self, session: Session) -> Iterator[Piece]:
         from sessionary.providers.cursor import cli_store, editor_store
 
-        in_editor = defaultdict(list)
+        by_name = defaultdict(list)
         for thread in session.threads():
-            path = thread.entry.path
-            name = Path(path).relative_to(thread.entry.root).as_posix()
+            for entry in thread.entry, *thread.copies:
+                name = Path(entry.path).relative_to(entry.root).as_posix()
+                by_name[name].append(replace(thread, entry=entry))
+        for name, threads in by_name.items():
+            # Two roots can each have a file of this name. The first is the richer.
+            path = threads[0].entry.path
             if Kind.of(path) == Kind.EDITOR:
-                in_editor[name, path].append(thread)
+                inside = (thread for thread in threads if thread.entry.path == path)
+                yield Piece(name, editor_store.extract(path, inside))
             elif Kind.of(path) == Kind.CLI:
-                yield Piece(name, cli_store.extract(thread))
+                yield Piece(name, cli_store.extract(threads[0]))
             else:
                 yield Piece(name, Path(path))
-            yield from (_file_piece(file.path) for file in thread.history if file.path)
-        for (name, path), threads in in_editor.items():
-            yield Piece(name, editor_store.extract(path, threads))
 
     @cached_property
     def _copies(self) -> dict[str, list[Copy]]:
@@ -223,7 +232,3 @@ def _root_of(path: str) -> Path:
     folders = Path(path).parents
     layout = (f.parent for f in folders[:5] if f.name in ("projects", "chats", "globalStorage"))
     return next(layout, folders[0])
-
-
-def _file_piece(path: str) -> Piece:
-    return Piece(Path(path).relative_to(_root_of(path)).as_posix(), Path(path))
