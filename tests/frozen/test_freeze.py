@@ -297,9 +297,10 @@ class TestIncremental:
 
     def test_an_unchanged_transcript_is_not_opened(self, home, chat, monkeypatch):
         chat.save(home)
+        Codex().turn("Count the crates.", "Twelve.").save(home)
         freeze_all()
         monkeypatch.setattr(Capture, "__init__", lambda *_: pytest.fail("It was opened."))
-        assert freeze_all().unchanged == 1
+        assert freeze_all().unchanged == 2
 
     @pytest.mark.parametrize("pool", [ThreadPoolExecutor, ProcessPoolExecutor])
     def test_any_executor_will_do(self, home, markdown, pool):

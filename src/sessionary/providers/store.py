@@ -65,6 +65,8 @@ class Header(Struct, frozen=True):
     """The client's own housekeeping: neither a session nor a sub-agent."""
     created: Timestamp = None
     """The first time in the file, for agents whose forks do not always name their originals."""
+    has_history: bool = False
+    """Whether it builds on earlier files, for agents that would have to read it to tell."""
 
 
 class EarlierFile(Struct, frozen=True):
@@ -310,8 +312,11 @@ class Store(ABC):
         return map(self.piece, paths)
 
     def piece(self, path: str | Path) -> Piece:
-        file = Path(path)
-        return Piece(file.relative_to(self.root).as_posix(), file)
+        whole = os.fspath(path)
+        name = whole.removeprefix(self.root + os.sep)  # Several times as fast as `relative_to`.
+        if name == whole:
+            name = str(Path(path).relative_to(self.root))
+        return Piece(name.replace(os.sep, "/"), Path(path))
 
     def entry(
         self, thread_id: str, path: str, status: os.stat_result, *, archived: bool = False

@@ -83,14 +83,18 @@ class CodexStore(JsonlStore):
             case {"subagent": str(role)}:
                 name = name or role
         forked_from_id = None if parent_id else meta.forked_from_id
-        return Header(meta.cwd, parent_id, name=name, forked_from_id=forked_from_id)
+        # What a sub-agent inherits is its parent's conversation, not its own.
+        has_history = bool(meta.history_base) and not parent_id
+        return Header(
+            meta.cwd, parent_id, name=name, forked_from_id=forked_from_id, has_history=has_history
+        )
 
     def title(self, entry: Entry) -> str | None:
         return self._titles.get(entry.id, {}).get("thread_name") or None
 
     def history(self, entry: Entry) -> tuple[EarlierFile, ...]:
-        if self.header(entry).parent_id:
-            return ()  # What a sub-agent inherits is its parent's conversation, not its own.
+        if not self.header(entry).has_history:
+            return ()
         files: list[EarlierFile] = []
         seen, path = {entry.path}, entry.path
         while base := self._meta(path).history_base:
