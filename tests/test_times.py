@@ -50,3 +50,9 @@ def test_other_text_is_refused(text):
 )
 def test_every_spelling_of_a_recorded_time_is_the_same_instant(recorded):
     assert instant(recorded) == NOW
+
+
+@pytest.mark.parametrize("upper", [False, True])
+@pytest.mark.parametrize("day", ["0001-01-01", "9999-12-31"])
+def test_the_ends_of_the_calendar_are_bounds(day, upper):
+    assert parse_bound(day, upper=upper).year == int(day[:4])

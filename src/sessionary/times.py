@@ -54,5 +54,7 @@ def parse_bound(text: str, *, upper: bool, now: datetime | None = None) -> datet
         # Adding the day before applying the zone keeps 23- and 25-hour days right.
         return datetime.combine(day + timedelta(days=upper), time.min).astimezone(UTC)
     except (ValueError, OverflowError, OSError) as error:
+        if moment := instant(text):  # Such as 9999-12-31, which no zone can be applied to.
+            return moment
         hint = "Use 24h, 7d, 2w, today, yesterday, 2026-07-22 or 2026-07-22T12:00:00Z."
         raise usage_error(f"{text!r} is not a time.", hint) from error

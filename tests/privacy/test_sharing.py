@@ -10,6 +10,7 @@ from urllib.parse import quote
 import pytest
 
 from builders import Claude, fake_token
+from sessionary import list_sessions
 from sessionary.auditing.scanning import scan
 from sessionary.exporting.api import export
 from sessionary.exporting.options import ExportOptions
@@ -70,6 +71,19 @@ def test_a_record_that_no_export_shows_gives_a_value_away(home, kind, fields):
     assert PASSWORD.encode() not in exported(path)[0]
     (found,) = scan().findings
     assert [place.part for place in found.locations] == ["user message", "aside"]
+
+
+def test_output_that_the_model_was_not_shown_gives_a_value_away(home):
+    session = Claude().user(f"Try {PASSWORD}").call("c", "Bash", {"command": "env"})
+    path = session.result("c", "A=1", toolUseResult={"stdout": f"A=1\n{SETTING}"}).save(home)
+    assert PASSWORD.encode() not in exported(path)[0]
+
+
+@pytest.mark.parametrize("ending", ["", "…", "..."])
+def test_a_title_that_ends_inside_a_value_does_not_show_its_start(home, ending):
+    path = leaky().note("custom-title", customTitle=f"Is {PASSWORD[:-2]}{ending}").save(home)
+    (listed,) = list_sessions().candidates
+    assert exported(path)[1].title == listed.title == f"Is ⟦REDACTED:credential-pattern:r1⟧{ending}"
 
 
 def test_texts_that_were_forgotten_since_the_first_pass_are_still_redacted(home, monkeypatch):

@@ -48,6 +48,7 @@ def _prepared(family: Family, details: dict[int, Details], places: Places) -> tu
     for name in (title, cwd):
         if name and name not in own.learned_names:
             redactor.learn(name)  # It has changed since, as when a session is renamed.
+    redactor.learn_cut_value(title or "")
     lines = _line(title, _TITLE_LENGTH, redactor), _line(own.first_prompt, _PROMPT_LENGTH, redactor)
     return Card(*lines, cwd and redactor.redact_learned(cwd), own.meta), redactor
 

@@ -35,6 +35,7 @@ from sessionary.privacy.views import as_written, readings
 _CALL_ID = re.compile(r"(?:toolu|call)_[A-Za-z0-9]{22,24}")
 _TRACE_LENGTH = 24
 _MOST_ROUNDS = 8
+_SHORTEST_CUT = 8
 
 _Kinds = dict[bytes, tuple[str, str]]
 """Each value's category and issuer."""
@@ -103,6 +104,15 @@ class Redactor:
             self.learn(self._revisions.news_in(event.text))
         elif not isinstance(event, Usage):
             self.learn(event.text)
+
+    def learn_cut_value(self, title: str) -> None:
+        """An agent may cut a title in the middle of a value. Call this once all else is learned."""
+        self._read()
+        stem = to_bytes(title.rstrip("…. "))
+        for value in (*self._kinds, *self._known.values):
+            start = stem.find(value[:_SHORTEST_CUT], max(0, len(stem) - len(value) + 1))
+            if start >= 0 and value.startswith(stem[start:]):
+                self._teach([Finding(0, 0, stem[start:], *self._kinds.get(value, ("password",)))])
 
     def expect(self, events: Iterable[Event]) -> None:
         """Prepare, in one pass, to redact the many short texts of events that were learned."""

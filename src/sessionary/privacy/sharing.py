@@ -133,6 +133,7 @@ class SharedSession:
         title = session.title or main.facts.title or main.first_prompt() or "Untitled session"
         for text in (title, *(thread.name or "" for thread in main.walk())):
             redactor.learn(text)
+        redactor.learn_cut_value(title)
         self.redactor = redactor
         self.wanted = wanted
         self.size = size

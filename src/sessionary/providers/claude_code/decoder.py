@@ -45,7 +45,6 @@ from sessionary.providers.jsonl import Decoder
 from sessionary.providers.questions import Question, answered, asked, questions_in
 from sessionary.providers.store import Session
 from sessionary.sources.records import Position, Record
-from sessionary.sources.shapes import lenient_json
 from sessionary.tools import input_text
 
 _ASK_TOOL = "AskUserQuestion"
@@ -228,8 +227,9 @@ class ClaudeDecoder(Decoder[Line]):
             yield Withheld(origin, "context", reminders)
         if text.startswith(PERSISTED):
             text = self._persisted_output(text, details)
-        if isinstance(details.original_file, str):
-            yield Withheld(origin, "copy", details.original_file)
+        for copy in details.original_file, details.stdout, details.stderr:
+            if isinstance(copy, str) and copy not in text:
+                yield Withheld(origin, "copy", copy)
         if details.agent_id:
             self.facts.delegations.setdefault(f"agent-{details.agent_id}", block.tool_use_id)
         self._set_turn_open(origin, True)
@@ -247,8 +247,7 @@ class ClaudeDecoder(Decoder[Line]):
         if (whole := side_file_text(preview, self.path, self.facts)) is not None:
             return whole
         self.facts.gaps.add("tool-output-missing")
-        beginning = lenient_json(bytes(details.stdout) or b"null")
-        return max(preview, beginning, key=len) if isinstance(beginning, str) else preview
+        return max(preview, details.stdout, key=len) if isinstance(details.stdout, str) else preview
 
     def _shell_escape(self, origin: Origin, text: str) -> Iterator[Event]:
         """A `!` command and its output are two user records."""

@@ -53,7 +53,8 @@ class ResultDetails(Struct, gc=False, rename="camel"):
     answers: Any = None
     annotations: Any = None
     original_file: Any = None
-    stdout: Raw = Raw()
+    stdout: Any = None
+    stderr: Any = None
 
 
 class Sender(Struct, gc=False):
