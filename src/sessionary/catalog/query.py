@@ -126,7 +126,9 @@ def _check(words: str | None, sources: Sequence[str]) -> None:
     if words and sources:
         raise usage_error("Both words and patterns are given.", "Put -p before each, or none.")
     if not sources and not (words or "").strip():
-        raise usage_error("There is nothing to search for.", "Give some words, or -p PATTERN.")
+        raise usage_error(
+            "There is nothing to search for.", "Give some words (or, to the command, -p PATTERN)."
+        )
     text = "".join(sources) + (words or "")
     if len(text) > MAX_LENGTH:
         raise usage_error(f"The query is over {MAX_LENGTH:,} characters long.", "Shorten it.")

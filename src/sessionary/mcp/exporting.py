@@ -1,6 +1,7 @@
 """The tool that exports a session, and the limits on where it may write."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from sessionary.places import Places
 from sessionary.privacy.sharing import Policy
 from sessionary.text import one_line
 
+_INSTRUCTIONS = re.compile(r"(?:agents?|claude|gemini|skill)(?:\.local|\.override)?\.md", re.I)
 _BINARIES_NAMED = 10
 _NAME_LENGTH = 100
 
@@ -81,4 +83,6 @@ def _destination(out: str, places: Places) -> Path:
     # Agents take what is in such folders as .claude and .agents for instructions.
     if any(part.startswith(".") for part in path.relative_to(top).parts):
         raise usage_error("out is hidden, or in a hidden folder.", hint)
+    if _INSTRUCTIONS.fullmatch(path.name):
+        raise usage_error(f"Agents would take {path.name} for their instructions.", hint)
     return path
