@@ -19,7 +19,7 @@ from sessionary.bundle.outline import read_heading, read_outline
 from sessionary.bundle.scanner import Scanner
 from sessionary.events import Facts
 from sessionary.providers.slicc import SliccStore
-from sessionary.reading import source as pages
+from sessionary.reading import row_source
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(-1e99, 1e99) | st.text()
 VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner))
@@ -108,7 +108,7 @@ def test_damage_to_an_unsigned_bundle_is_not_blamed_on_its_writer(members):
 
 
 def test_a_page_learns_secrets_from_rows_that_it_does_not_keep(members, text, monkeypatch):
-    monkeypatch.setattr(pages, "_SEEN_WHOLE", 1)
+    monkeypatch.setattr(row_source, "NEAR", 1)
     value = "glaze7" + fake_token()[4:10]
     messages = (document := json.loads(text))["conversations"][0]["messages"]
     messages[0]["content"].append({"type": "text", "text": f"Try {value} then."})

@@ -172,5 +172,24 @@ def test_each_text_block_is_a_message(page, home):
 def test_a_page_says_if_a_rewind_could_lie_beyond_its_sight(page, home):
     session = Claude().user("q")
     assert not page(session.save(home), max_records=1).later_rewinds_unchecked
-    path = session.tool("Bash", {}, "word " * 1_000_000).save(home)
+    path = session.tool("Bash", {}, "word " * 3_500_000).save(home)
     assert page(path, max_records=1).later_rewinds_unchecked
+
+
+def test_a_subagent_that_is_still_running_gives_secrets_away_too(page, home):
+    secret = fake_token()[4:24]
+    path = Claude().user(f"Use {secret}").call("t", "Agent", {}).save(home)
+    Claude().tool("Read", {}, f"DB_PASSWORD={secret}").save_under(path, "a1")
+    assert texts(page(path)) == ["Use ⟦REDACTED:credential-pattern:r1⟧"]
+
+
+def test_the_first_page_of_a_long_session_knows_a_secret_from_its_last(page, home):
+    secret = fake_token()[4:24]
+    session = Claude().user(f"Use {secret}").tool("Bash", {}, "word " * 2_000_000)
+    path = session.tool("Read", {}, f"DB_PASSWORD={secret}").save(home)
+    assert texts(page(path, max_records=1)) == ["Use ⟦REDACTED:credential-pattern:r1⟧"]
+
+
+def test_a_page_without_records_redacts_its_directory(page, home):
+    path = Claude(cwd=f"/srv/{fake_token()}").user("q").save(home)
+    assert page(path, no_records=True).metadata.recorded_cwd.startswith("/srv/⟦REDACTED:")

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from builders import Claude, Codex
-from sessionary.reading import source
+from sessionary.reading import file_source
 from sessionary.reading.api import parse
 from sessionary.reading.options import ReadOptions
 
@@ -79,7 +79,8 @@ def test_pages_agree_when_each_sees_only_part_of_the_file(tmp_path, monkeypatch,
     path = tmp_path / "t.jsonl"
     path.write_text("".join(json.dumps(record) + "\n" for record in records_of(runtime, turns=12)))
     whole = parse(path, ReadOptions(**SHOWN), runtime=runtime)
-    monkeypatch.setattr(source, "LEAST_CONTEXT", 2000)
-    monkeypatch.setattr(source, "_SEEN_WHOLE", 0)
+    monkeypatch.setattr(file_source, "LEAST_CONTEXT", 2000)
+    monkeypatch.setattr(file_source, "SEEN_WHOLE", 0)
+    monkeypatch.setattr(file_source, "NEAR", 0)
     pages = walk(path, runtime, [{"max_records": 1}], backward=backward)
     assert contents(pages) == contents([whole])

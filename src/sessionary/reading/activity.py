@@ -22,6 +22,7 @@ from sessionary.reading.extraction import (
     SourceSnapshot,
 )
 from sessionary.reading.messages import Conversation
+from sessionary.reading.opening import open_source
 from sessionary.reading.options import Bounds, ReadOptions
 from sessionary.reading.page import (
     Coverage,
@@ -35,7 +36,7 @@ from sessionary.reading.page import (
     limited,
     records_of,
 )
-from sessionary.reading.source import Source, open_source
+from sessionary.reading.source import Source
 from sessionary.times import iso
 
 

@@ -9,9 +9,9 @@ from sessionary.places import Places, StrPath
 from sessionary.providers import store_type
 from sessionary.reading.extent import extent_of
 from sessionary.reading.messages import Conversation
+from sessionary.reading.opening import open_source
 from sessionary.reading.options import ReadOptions
 from sessionary.reading.page import Page, limited, page_of
-from sessionary.reading.source import open_source
 
 
 @explaining_os_errors()

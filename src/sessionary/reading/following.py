@@ -12,10 +12,12 @@ from sessionary.errors import explaining_os_errors, usage_error
 from sessionary.events import ToolCall
 from sessionary.places import Places, StrPath
 from sessionary.reading.extent import Extent, changed, extent_of, forward
+from sessionary.reading.file_source import LEAST_CONTEXT
 from sessionary.reading.messages import Conversation, Said
+from sessionary.reading.opening import open_source
 from sessionary.reading.options import ReadOptions
 from sessionary.reading.page import Page, limited, page_of
-from sessionary.reading.source import LEAST_CONTEXT, Line, Source, open_source
+from sessionary.reading.source import Line, Source
 from sessionary.sources.records import START, Position
 
 _OVERLAP = LEAST_CONTEXT // 2

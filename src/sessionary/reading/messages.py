@@ -118,7 +118,7 @@ class Conversation:
     def redactor(self) -> Redactor:
         """It has seen all the events, shown or not, since any may give a secret away."""
         own = (event for _, event in self.events)
-        for event in chain(own, self._source.events_of_relatives(self.facts)):
+        for event in chain(own, self._source.events_of_relatives()):
             self._learner.learn_event(event)
         return self._learner
 

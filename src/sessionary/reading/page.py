@@ -124,7 +124,8 @@ def page_of(
     span = extent.start.byte_start, extent.end.byte_start
     page.later_rewinds_unchecked = not source.looks_to_the_end(*span)
     if options.no_records and page.metadata:
-        page.metadata = replace(page.metadata, record_lineage=None)
+        cwd = page.metadata.recorded_cwd and conversation.safe(page.metadata.recorded_cwd)
+        page.metadata = replace(page.metadata, recorded_cwd=cwd, record_lineage=None)
     if options.include_activity:
         page.activity = summarise(source, extent, conversation)
     if options.is_backward:

@@ -14,6 +14,7 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from sessionary.discovery.stores import sole_name
 from sessionary.errors import SessionaryError, not_found
 from sessionary.exporting.api import Written, export
 from sessionary.exporting.options import ExportOptions, default_name
@@ -78,8 +79,7 @@ class Downloads:
 
     def _build(self, query: Query, on_progress: OnProgress) -> Review:
         store, entry = find(query.key, self._places)
-        has_twin = not entry.frozen_id and len(store.by_id[entry.id]) > 1
-        selector = Path(entry.path) if has_twin else entry.exact_selector
+        selector = sole_name(entry, [store])
         path = self._folder / secrets.token_hex(16)
         options = ExportOptions(format=query.format)
         result = export(selector, path, options, places=self._places, on_progress=on_progress)

@@ -28,10 +28,11 @@ from sessionary.reading.evidence.model import (
 )
 from sessionary.reading.evidence.prefix import Prefix, refusal
 from sessionary.reading.extraction import ActivitySource, SourceSnapshot
+from sessionary.reading.file_source import FileSource
 from sessionary.reading.messages import Conversation
+from sessionary.reading.opening import open_source
 from sessionary.reading.options import EvidenceOptions, ReadOptions
 from sessionary.reading.page import history_of, limited
-from sessionary.reading.source import FileSource, open_source
 from sessionary.reading.summary import MAX_REPORT_BYTES, Report, bounded_report, json_size
 from sessionary.times import iso
 

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from sessionary.errors import Code, SessionaryError
 from sessionary.reading.extent import forward
+from sessionary.reading.file_source import FileSource
 from sessionary.reading.options import Limits
-from sessionary.reading.source import FileSource
 from sessionary.reading.tokens import packed, short_digest, unpacked
 from sessionary.sources.records import START
 
