@@ -18,6 +18,7 @@ from sessionary.catalog.usage import usage
 from sessionary.parallel import AllCores
 from sessionary.places import Places
 from sessionary.providers.claude_code import STORE
+from sessionary.providers.store import Header
 
 
 @pytest.fixture
@@ -229,3 +230,11 @@ def test_progress_reaches_the_whole_size(chat):
     size, seen = chat("one").stat().st_size, []
     index(on_progress=seen.append)
     assert (seen[-1].processed_bytes, seen[-1].estimated_bytes) == (size, size)
+
+
+def test_a_store_may_know_a_fresher_header_than_the_cache(chat, monkeypatch):
+    chat("one", cwd="/before")
+    assert list_sessions().candidates[0].recorded_cwd == "/before"
+    monkeypatch.setattr(STORE, "remember", lambda *_: None)
+    monkeypatch.setattr(STORE, "read_header", lambda *_: Header("/after"))
+    assert list_sessions().candidates[0].recorded_cwd == "/after"

@@ -105,3 +105,9 @@ def test_the_quick_form_of_words_has_the_same_matches(text, words):
 
 def test_the_longest_query_can_be_compiled():
     assert Query("İss'" * (MAX_LENGTH // 4), (), is_literal=False).scan(b"iss") is None
+
+
+def test_a_refusal_quotes_the_pattern_as_it_was_typed(find):
+    with pytest.raises(SessionaryError) as caught:
+        find(p=r"\d{2000}")
+    assert r"`\d{2000}`" in caught.value.message and "over 1,000" in caught.value.message

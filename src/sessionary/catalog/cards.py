@@ -30,5 +30,5 @@ def cards_of(catalog: Catalog, families: list[Family]) -> dict[Family, Card]:
 def _basis(family: Family, known_secrets: list[bytes]) -> bytes:
     """A digest of all that a card depends on."""
     files = [(entry_stamp(thread.entry), thread.summary) for thread in family.threads]
-    title = (family.title or "").encode(errors="replace")
-    return blake2b(msgspec.msgpack.encode((files, title, known_secrets)), digest_size=16).digest()
+    names = [(name or "").encode(errors="replace") for name in (family.title, family.header.cwd)]
+    return blake2b(msgspec.msgpack.encode((files, names, known_secrets)), digest_size=16).digest()

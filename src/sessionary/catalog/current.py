@@ -24,6 +24,7 @@ from sessionary.places import Places
 from sessionary.privacy.fingerprint import rules_fingerprint
 from sessionary.progress import OnProgress, Progress, unobserved
 from sessionary.providers.store import Store
+from sessionary.sources.walk import ScanProblem
 
 T = TypeVar("T")
 
@@ -60,7 +61,7 @@ class Catalog:
     def problems(self) -> list[Unread]:
         """Every file or folder that could not be read, once each."""
         found = {
-            problem.path: Unread(store.runtime, problem.path, f"Not read ({problem.reason}).")
+            problem.path: Unread(store.runtime, problem.path, _why(problem))
             for store in self.inventory.stores
             for problem in store.problems
         }
@@ -162,6 +163,12 @@ def with_catalog(
         return attempt(TEMPORARY, is_seeded=is_sound)
     except (sqlite3.Error, Damaged, Unavailable):
         return attempt(IN_MEMORY)
+
+
+def _why(problem: ScanProblem) -> str:
+    if problem.reason == "depth-budget":
+        return "It lies too deep in its store. Name its transcripts by their paths."
+    return "It cannot be read. Check that it is whole, its permissions, and where any link leads."
 
 
 def size_of(threads: Iterable[Thread]) -> int:

@@ -133,8 +133,8 @@ def _threads(store: Store, cached: dict[bytes, tuple[int, str, State]]) -> Itera
             continue
         number, _, state = row
         if state.header:
-            store.remember(entry, state.header)
-        yield Thread(store, entry, number, state.header, state.summary)
+            store.remember(entry, state.header)  # A store that has a fresher one keeps that.
+        yield Thread(store, entry, number, state.header and store.header(entry), state.summary)
 
 
 def _ancestors(thread: Thread) -> Iterator[int]:

@@ -38,6 +38,7 @@ _OUTSIDE_A_CLASS = {r"\s": f"[{_SPACES}]", r"\S": f"[^{_SPACES}]", "[^]": ".", "
 _INSIDE_A_CLASS = {r"\s": _SPACES, r"\b": r"\x08", "[": r"\["}
 _ANCHORS = ("^", "$", r"\A", r"\z")
 _SHARED_ESCAPES = "0123456789AbBdDfnpPrsStvwWxz"
+_BAD_COUNT = "a repetition count is over 1,000, or its bounds are out of order"
 _TO_BE_LITERAL = "Correct it, or add --literal to search for that very text."
 
 
@@ -120,7 +121,7 @@ def expression(source: str) -> Term:
     tokens = _TOKEN.findall(source)
     for token in tokens:
         if construct := _UNSUPPORTED.get(token):
-            message = f"The pattern {source!r} has {construct}, {token}, which is not supported."
+            message = f"The pattern `{source}` has {construct}, {token}, which is not supported."
             hint = "Patterns run in linear time. Leave it out, or add --literal."
             raise usage_error(message, hint)
     try:
@@ -181,15 +182,16 @@ def _compiled(source: str, syntax: str, *, is_bytes: bool = False) -> Any:
     except re2.error as error:
         reason = error.args[0]
         text = reason.decode(errors="replace") if isinstance(reason, bytes) else str(reason)
-        raise _invalid(source, text.partition(":")[0]) from error
+        cause = text.partition(":")[0].replace("invalid repetition size", _BAD_COUNT)
+        raise _invalid(source, cause) from error
 
 
 def _never_empty(term: Term) -> Term:
     if term.matches_empty_text():
-        message = f"The pattern {term.source!r} matches empty text, and so every session."
+        message = f"The pattern `{term.source}` matches empty text, and so every session."
         raise usage_error(message, "Make it need at least one character.")
     return term
 
 
 def _invalid(source: str, reason: str) -> SessionaryError:
-    return usage_error(f"The pattern {source!r} is not valid: {reason}.", _TO_BE_LITERAL)
+    return usage_error(f"The pattern `{source}` is not valid: {reason}.", _TO_BE_LITERAL)
