@@ -60,12 +60,7 @@ class Query:
             for index in run.holding(term, 1 if self.is_words else COUNTED_HITS):
                 terms[index] = terms.get(index, 0) | 1 << number
                 counts[index] = counts.get(index, 0) + 1
-        whole = [i for i, bits in terms.items() if bits == self.all_terms and self.is_words]
-        phrases = set(whole)
-        if self.phrase:
-            phrases = {whole[n] for n in _Run([texts[i] for i in whole]).holding(self.phrase)}
-        together = {i for i in whole if i in phrases or self._has_together(texts[i])}
-        return {i: Found(bits, counts[i], i in phrases, i in together) for i, bits in terms.items()}
+        return {i: Found(t, counts[i], *self._closeness(texts[i], t)) for i, t in terms.items()}
 
     def scan_for_phrase(self, texts: list[bytes]) -> dict[int, Found]:
         """`scan_each`, where nothing less than the exact phrase counts."""
@@ -83,8 +78,14 @@ class Query:
     def sources(self, terms: int) -> list[str]:
         return [term.source for index, term in enumerate(self.terms) if terms >> index & 1]
 
-    def _has_together(self, text: bytes) -> bool:
-        return SEPARATOR not in text or any(self._together(text))
+    def _closeness(self, text: bytes, terms: int) -> tuple[bool, bool]:
+        """Whether a text that has these terms has the phrase, and has all in one passage."""
+        if not self.is_words or terms != self.all_terms:
+            return False, False
+        if self.phrase is None:
+            return True, True
+        first = next(self._together(text), None) if SEPARATOR in text else (0, len(text))
+        return bool(first and self.phrase.suited_to(text).find(text, first[0])), bool(first)
 
     def _together(self, text: bytes) -> Iterator[Span]:
         """Each term skips ahead to the passage of the furthest, so the block is read only once."""
