@@ -8,7 +8,7 @@ import msgspec
 from sessionary.errors import usage_error
 from sessionary.places import Places
 
-T = TypeVar("T")
+T = TypeVar("T", bound=msgspec.Struct)
 
 
 def config_path(places: Places) -> Path:
@@ -27,5 +27,6 @@ def settings(places: Places, table: str, kind: type[T]) -> T:
         tables = msgspec.toml.decode(path.read_text("utf-8-sig")) if path.exists() else {}
         return msgspec.convert(tables.get(table, {}), kind)
     except (msgspec.MsgspecError, UnicodeDecodeError) as error:
-        hint = f"Correct it and save it as UTF-8; docs/configuration.md describes [{table}]."
+        keys = ", ".join(field.encode_name for field in msgspec.structs.fields(kind))
+        hint = f"Correct it and save it as UTF-8. [{table}] takes {keys}."
         raise usage_error(f"{path} is not valid: {error}.", hint) from error

@@ -98,6 +98,7 @@ def test_the_configuration_adds_files_rules_and_exceptions(configure):
         'secret_files = ["."]',
         'secret_file = ["typo.env"]',
         'rules = [{ name = "a", pattern = "(?<=x)y" }]',
+        'rules = [{ name = "<a>", pattern = "y" }]',
         "allow = [",
     ],
 )

@@ -73,6 +73,16 @@ def test_a_record_that_no_export_shows_gives_a_value_away(home, kind, fields):
     assert [place.part for place in found.locations] == ["user message", "aside"]
 
 
+@pytest.mark.parametrize("end", ["", "\n", '",}\n'])
+def test_a_damaged_line_gives_a_value_away(home, end):
+    path = Claude().user(f"Try {PASSWORD}").assistant("Done.").save(home)
+    with path.open("a") as file:
+        file.write(f'{{"type":"user","message":{{"content":"A=1\\n{SETTING}\\nB={end}')
+    content, written = exported(path)
+    assert PASSWORD.encode() not in content
+    assert not written.coverage.complete
+
+
 def test_output_that_the_model_was_not_shown_gives_a_value_away(home):
     session = Claude().user(f"Try {PASSWORD}").call("c", "Bash", {"command": "env"})
     path = session.result("c", "A=1", toolUseResult={"stdout": f"A=1\n{SETTING}"}).save(home)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from builders import write_jsonl
 from decoding import Decoded
-from sessionary import Places, SessionaryError
+from sessionary import Places, SessionaryError, list_sessions
 from sessionary.events import Facts, Message, Notice, ToolCall, ToolResult, Usage
 from sessionary.providers.gemini import STORE
 
@@ -208,6 +208,13 @@ def test_the_older_document_may_have_its_keys_sorted(project):
     fields = {**HEADER, "messages": [user("q" * 2000)]}
     (project / "chat.json").write_text(json.dumps(fields, sort_keys=True))
     assert Decoded(project / "chat.json").session.entry.id == ID
+
+
+def test_the_cache_follows_a_project_that_moves(decode, chats):
+    decode(user("u", "hello"))
+    for folder in "/work/old", "/work/new":
+        chats.with_name(".project_root").write_text(folder)
+        assert [found.session_id for found in list_sessions(folder).candidates] == [ID]
 
 
 def test_a_sub_agent_lies_under_its_parent_and_answers_with_a_call(decode, chats, project):

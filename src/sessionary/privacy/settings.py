@@ -1,10 +1,11 @@
 """The `[redaction]` table of `config.toml`."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Any
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from sessionary.config import config_path, settings
 from sessionary.errors import SessionaryError
@@ -15,9 +16,13 @@ from sessionary.privacy.views import GAP, readings
 
 
 class UserRule(Struct, frozen=True, forbid_unknown_fields=True):
-    name: Annotated[str, Meta(pattern=r"^[\w -]{1,40}$")]
+    name: str
     pattern: str
     """If it has a group, only what the first group matches is removed."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[\w\u0300-\u036f .-]{1,40}", self.name):
+            raise ValueError("A name is 1 to 40 letters, digits, spaces, dots or dashes")
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -25,6 +25,7 @@ class Decoder(ABC, Generic[R]):
         self.session = session
         self.facts = facts
         self.path = session.entry.path
+        self.damaged_lines: list[Record[None]] = []
 
     @abstractmethod
     def decode(self, record: Record[R]) -> Iterable[Event] | None:
@@ -43,12 +44,14 @@ class Decoder(ABC, Generic[R]):
         for item in items:
             if isinstance(item, Diagnostic):
                 facts.report(item)
+                if self.damaged_lines:
+                    yield _aside(self.damaged_lines.pop())
             elif (events := decode(item)) is not None:
                 yield from events
                 if item.odd_fields:
                     self._report_odd_fields(item, item.odd_fields)
             else:
-                yield Withheld(Origin(item.position), "aside", item.source.decode(errors="replace"))
+                yield _aside(item)
 
     def unknown(self, kind: str) -> None:
         self.facts.unknown[kind[:80] or "(no type)"] += 1
@@ -67,6 +70,11 @@ class Decoder(ABC, Generic[R]):
         detail = f"{', '.join(fields)} has an unexpected type"
         lost = any(value and isinstance(value, str | list | dict) for value in fields.values())
         self.facts.report(Diagnostic.at(record.position, self.path, "odd-field", detail, lost=lost))
+
+
+def _aside(record: Record[Any]) -> Withheld:
+    """A record that we cannot understand may still give a secret away."""
+    return Withheld(Origin(record.position), "aside", record.source.decode(errors="replace"))
 
 
 def _is_too_deep(value: dict[str, Any] | list[Any], room: int = MAX_INPUT_DEPTH) -> bool:
@@ -90,7 +98,7 @@ class JsonlStore(Store):
         decoder = cls.line_decoder(session.entry)(session, facts)
         yield from decoder.earlier_events()
         with Capture(session.entry.path) as capture:
-            items = read_records(capture, decoder.shape)
+            items = read_records(capture, decoder.shape, on_loss=decoder.damaged_lines.append)
             facts.bytes_read = capture.status.st_size
             if max_bytes is not None or capture.is_compressed:
                 items = _within_budget(items, max_bytes, facts)

@@ -1,7 +1,7 @@
 """The one JSON Lines reader: every record or problem, each with where it lies."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
@@ -59,9 +59,16 @@ class Diagnostic(Struct, frozen=True, rename="camel"):
 
 
 def read_records(
-    capture: Capture, shape: Shape[R], start: Position = START, stop: int | None = None
+    capture: Capture,
+    shape: Shape[R],
+    start: Position = START,
+    stop: int | None = None,
+    on_loss: Callable[[Record[None]], None] | None = None,
 ) -> Iterator[Record[R] | Diagnostic]:
-    """Read from `start`, the position of a line, up to the byte `stop`."""
+    """Read from `start`, the position of a line, up to the byte `stop`.
+
+    A diagnostic quotes nothing, so a line that is not wholly read goes to `on_loss` first.
+    """
     decode = shape.decode
     index, ordinal = start.record_index, start.source_ordinal
     number, offset = start.physical_line, start.byte_start
@@ -82,7 +89,10 @@ def read_records(
                     ordinal += shape.counts_blank_lines
                     continue
                 for item in _salvage(line, position, capture.path, shape):
-                    index += isinstance(item, Record)
+                    if isinstance(item, Record):
+                        index += 1
+                    elif item.lost and on_loss:
+                        on_loss(Record(None, line, position))
                     yield item
             else:
                 index += 1

@@ -119,6 +119,9 @@ class CursorStore(Store):
         cwd = next((copy.cwd for copy in copies if copy.cwd), None)
         return Header(cwd, parent_id, name=self.title(entry) if parent_id else None)
 
+    def remember(self, entry: Entry, header: Header) -> None:
+        """Another copy of the chat may have changed it, and the scan has read them all."""
+
     def title(self, entry: Entry) -> str | None:
         return next((copy.title for copy in self._copies.get(entry.id, []) if copy.title), None)
 

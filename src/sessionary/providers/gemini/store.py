@@ -95,6 +95,9 @@ class GeminiStore(Store):
         is_child = folder != chats if chats else folder == self._folder
         return Header(cwd, parent_id=folder.name if is_child else None)
 
+    def remember(self, entry: Entry, header: Header) -> None:
+        """No cache can tell when `.project_root` has changed, and it is quick to read."""
+
     def is_in(self, entry: Entry, directory: str) -> bool:
         import hashlib
 
