@@ -9,6 +9,8 @@ from sessionary.transfer.follower import pull
 from sessionary.transfer.leader import lead
 from sessionary.web.server import serve
 
+pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+
 
 @pytest.fixture
 def leader(page, home, stack):

@@ -1,10 +1,11 @@
 """Serving an application from a thread, as the leader and the web view both do."""
 
+import asyncio
 import os
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from ssl import SSLContext
 
 import uvicorn
@@ -50,6 +51,14 @@ class BackgroundServer(uvicorn.Server):
         config.load()
         config.ssl = ssl
         super().__init__(config)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Uvicorn fails on a WebSocket that its peer has closed and that is not yet gone.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(SHUTDOWN_TIMEOUT):
+                while any(each.transport.is_closing() for each in self.server_state.connections):
+                    await asyncio.sleep(0.01)
+        await super().shutdown(sockets)
 
     @contextmanager
     def running(self, listener: socket.socket) -> Iterator[None]:
