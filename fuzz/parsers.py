@@ -105,12 +105,11 @@ def fuzz_cursors(rollout: Path, data: bytes) -> None:
 
 
 def fuzz_redactor(data: bytes) -> None:
-    """Nothing before a token hides it, and a second redaction leaves the markers whole."""
+    """Nothing before a token hides it, and a second redaction changes nothing."""
     token = fake_token(1)
     text = f"{data.decode(errors='replace')} {token} "
     redactor = Redactor()
     redactor.learn(text)
     once = redactor.redact(text)
     assert token not in once
-    added = set(redactor.markers_in(once)) if "⟦" not in text else set()
-    assert added <= set(redactor.markers_in(redactor.redact(once))), once
+    assert Redactor().redact(once) == once
