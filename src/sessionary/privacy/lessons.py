@@ -32,7 +32,7 @@ def standing_apart(value: Any) -> dict[str, str]:
     }
 
 
-def strings_of(value: Any) -> list[str]:
+def strings_of(value: Any) -> set[str]:
     """The strings, keys and integers of a JSON value, each as it will be redacted."""
     members = [value]
     for member in members:  # It grows on the way, which costs less than recursion.
@@ -40,7 +40,7 @@ def strings_of(value: Any) -> list[str]:
             members += *member, *member.values()
         elif type(member) is list:
             members += member
-    return [str(member) for member in members if type(member) in (str, int)]
+    return {str(member) for member in members if type(member) in (str, int)}
 
 
 class Revisions:

@@ -118,24 +118,27 @@ class Redactor:
         """Prepare, in one pass, to redact the many short texts of events that were learned."""
         self._read()
         learned: list[str] = []
-        inputs: set[str] = set()
+        inputs: list[Any] = []
         for event in events:
             if isinstance(event, ToolCall):
                 learned += standing_apart(event.input).values()
-                inputs.update(strings_of(event.input))
+                inputs.append(event.input)
             elif not isinstance(event, Usage):
                 learned.append(event.text)
         self._by_rule.let_pass(*set(map(hash, learned)) - self._by_rule.caught)
-        for text in inputs:
+        strings = strings_of(inputs)
+        for text in strings:
             self._by_rule.add(text, self._detect)
         self._read()
-        harmless = [text for text in inputs.union(learned) if hash(text) in self._by_rule.passed]
-        if self._has_values:
-            for text in harmless:
+        texts = strings.union(learned)
+        harmless = self._by_rule.passed.intersection(map(hash, texts))
+        if not self._has_values:
+            self._by_value.let_pass(*harmless)
+            return
+        for text in texts:
+            if hash(text) in harmless:
                 self._by_value.add(text, self._sightings)
-            self._by_value.flush(self._sightings)
-        else:
-            self._by_value.let_pass(*map(hash, harmless))
+        self._by_value.flush(self._sightings)
 
     def learned(self) -> bytes:
         """What the session has taught, for `recall`. It holds credentials: store it privately."""

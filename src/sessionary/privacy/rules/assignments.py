@@ -20,7 +20,7 @@ from sessionary.privacy.rules.names import (
 )
 from sessionary.privacy.rules.pairs import Pair
 from sessionary.privacy.rules.rule import Finding, Rule, Scan
-from sessionary.privacy.rules.vocabulary import FOREIGN_PASSWORD
+from sessionary.privacy.rules.vocabulary import FOREIGN_PASSWORD, FOREIGN_SPELLINGS
 
 _LONG_VALUE = 200
 _VARIABLE = 'variable "'
@@ -167,5 +167,6 @@ RULES = [
     Rule(["-password ", '-password", ', "-passphrase "], _examine),
     Rule(["assword | ", 'assword("', "assword('"], _examine),
     Rule(r"""(?i:tokens)"?(?:: ?\[\s*["']|=\w*[A-Za-z])""", _examine),
+    Rule(FOREIGN_SPELLINGS, _examine),
     Rule([_VARIABLE], _variable),
 ]

@@ -23,15 +23,14 @@ class Strength(IntEnum):
 
 # `pass` alone is mostly a verb, and `PASS` a test's verdict.
 PASSWORD_KEYWORD = (
-    r"(?:[\w.-][Pp]ass|\wPASS|(?i:pass(?:word|wd|phrase|code)|pwd?|pswd|psk|mnemonic"
-    f"|{vocabulary.FOREIGN_PASSWORD}))"
+    r"(?:[\w.-][Pp]ass|\wPASS|(?i:pass(?:word|wd|phrase|code)|pwd?|pswd|psk|mnemonic))"
 )
 KEYWORD = (
     f"(?:{PASSWORD_KEYWORD}|(?i:secret|token|key|auth(?:orization)?|cred(?:ential)?|pepper|jwt"
     "|licen[sc]e|_cookie"
     r"|(?:\b|_)(?:pat|pin|otp)))"
 )
-"""Every telling name but `pass` holds one of these."""
+"""Every telling English name but `pass` holds one of these."""
 
 _WORD = lazy(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _FOREIGN = lazy(f"(?i)(?:{vocabulary.FOREIGN_PASSWORD})$")

@@ -9,9 +9,7 @@ from sessionary.privacy.rules.literals import NEXT_LINE, Literal, literal_at
 from sessionary.privacy.rules.names import Strength, strength_of, words_in
 from sessionary.privacy.rules.rule import Rule, Scan
 
-_PASSWORD = (
-    rf"(?i:pass(?:word|phrase|code|wd)|\bpwd?\b|pass is|\bPIN\b|{vocabulary.FOREIGN_PASSWORD})"
-)
+_PASSWORD = r"(?i:pass(?:word|phrase|code|wd)|\bpwd?\b|pass is|\bPIN\b)"
 _TOKEN = "(?i:key|token|secret)"
 _LOGGING_IN = (
     "(?i:(?:log|sign|ssh)(?:ged|ed|s)? ?(?:in|on)|cred(?:ential)?s|authenticate[ds]?"
@@ -27,7 +25,7 @@ _BLANKS = rf"(?:(?:{NEXT_LINE}(?:```\w*)?){{1,3}}+| {{1,4}})"
 _NOUNS = ("key", "token", "secret", "API", "api", "access", "auth", "bearer", "client")
 _MOST_CLAUSES = 3
 
-_PASSWORD_WORD = lazy(_PASSWORD)
+_PASSWORD_WORD = lazy(rf"{_PASSWORD}|(?i:{vocabulary.FOREIGN_PASSWORD})(?!\w)")
 _TOKEN_WORD = lazy(_TOKEN)
 _PREVIOUS_WORD = lazy(r"(?<![A-Za-z0-9])[A-Za-z]+[ _-]?$")
 _ADJACENT = lazy(r" (?:of )?")
@@ -155,6 +153,7 @@ RULES = [
         rf"{_PASSWORD}(?: [^=:!&|{{}}]|\.\W|[?'<\r\n\xe2-\xec]|, [a-z]+ [^:=]|:\s*\n|\.?$)",
         _password,
     ),
+    Rule(vocabulary.FOREIGN_SPELLINGS, _password),
     Rule(
         rf"{_TOKEN}(?: [A-Za-z'-]+)*(?::| is| was| to| -)\s+[`\"'*]*"
         r"(?:[\w+/-]*(?:[0-9][A-Za-z!]|[A-Za-z][0-9])|[a-z]+-[a-z]+-)",

@@ -5,8 +5,16 @@ from sessionary.privacy.patterns import words
 FOREIGN_PASSWORD = (
     "passwort|kennwort|wachtwoord|contraseña|contrasena|senha|mot de passe|hasło|haslo|lösenord"
     "|parola|şifre|salasana|heslo|jelszó|adgangskode|passord"
-    "|пароль|Пароль|密码|密碼|口令|パスワード|비밀번호"
+    "|пароль|Пароль|ПАРОЛЬ|密码|密碼|口令|パスワード|비밀번호"
 )
+FOREIGN_SPELLINGS = sorted(
+    {
+        spelling(word)
+        for word in FOREIGN_PASSWORD.split("|")
+        for spelling in (str.lower, str.capitalize, str.title, str.upper)
+    }
+)
+"""For cues. In a pattern, so many first letters would slow the building of every state."""
 PASSWORD_WORDS = words("password passwd passphrase passcode pass pwd pw pswd psk pin mnemonic")
 
 SECRET_QUALIFIERS = words("""
