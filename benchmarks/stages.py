@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import sessionary
@@ -75,10 +76,9 @@ def _redact(events: list[ToolCall | ToolResult]) -> None:
     redactor = Redactor()
     for event in events:
         redactor.learn_event(event)
-    redactor.expect(events)
-    for event in events:
+    for event in compress(events, redactor.screen(events)):
         if isinstance(event, ToolCall):
-            redactor.redact_json(event.input, is_learned=True)
+            redactor.redact_json(event.input)
         else:
             redactor.redact(event.text)
 

@@ -24,6 +24,8 @@ def test_a_small_edit_leaves_little_to_read():
     assert len(revisions.news_in(text.replace("line 300 ", "row 300 "))) < len(text) / 5
 
 
-def test_lines_stand_apart_unless_their_key_calls_them_secret():
-    given = {"path": "a", "content": "x\ny", "private_key": "p\nq"}
-    assert texts_in(given) == ['{"path":"a","content":null,"private_key":"p\\nq"}', "x\ny"]
+def test_an_input_is_read_as_json_too_only_if_its_keys_tell_something():
+    given = {"path": "a", "limit": 5, "content": "x\ny"}
+    assert texts_in(given) == ["path", "limit", "content", "a", "5", "x\ny"]
+    as_json = '{"path":"a","limit":5,"content":null,"private_key":"p\\nq"}'
+    assert texts_in(given | {"private_key": "p\nq"})[-2:] == ["p\nq", as_json]

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from builders import fake_token
+from sessionary.events import Origin, ToolCall, ToolResult
 from sessionary.privacy.markers import MARKER
 from sessionary.privacy.redactor import Redactor
 from sessionary.privacy.rules.rule import Scan
@@ -31,6 +32,27 @@ def test_a_value_seen_once_is_gone_everywhere(make):
     assert redactor.redact(f"I typed {password} here.") == f"I typed {R1} here."
     assert redactor.redact(f"{fake_token()} {password}") == f"{R2} {R1}"
     assert [redaction.category for redaction in redactor.redactions] == ["password", "api-key"]
+
+
+def test_screening_spares_nothing_that_would_be_redacted_by_itself(make, disguises):
+    templates = make.templates("leaks.txt") + make.templates("harmless.txt")
+    for disguise in disguises.values():
+        texts = [disguise(make.fill(template)[0]) for template in templates]
+        make.shuffle(texts)
+        events = [
+            make.choice([ToolResult(Origin(), "", t), ToolCall(Origin(), "", "", {"command": t})])
+            for t in texts
+        ]
+        redactor = Redactor()
+        for event in events:
+            redactor.learn_event(event)
+        spared = [
+            t
+            for t, is_suspect in zip(texts, redactor.screen(events), strict=True)
+            if not is_suspect
+        ]
+        assert len(spared) > 50
+        assert [text for text in spared if Redactor().redact(text) != text] == []
 
 
 def test_an_ordinary_word_goes_only_where_it_is_a_password():
@@ -194,7 +216,7 @@ def test_a_token_goes_whatever_surrounds_it(before, after):
 
 @settings(max_examples=400)
 @given(noise)
-def test_all_but_the_values_is_kept_in_order(text):
+def test_all_but_the_values_is_suspect_in_order(text):
     position = 0
     for piece in MARKER.split(Redactor().redact(text))[::3]:
         position = text.index(piece, position) + len(piece)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from sessionary.events import Event
 from sessionary.places import Places
 from sessionary.privacy.patterns import lazy, linear, to_bytes, to_text, words
 from sessionary.privacy.redactor import Redactor
@@ -63,6 +64,9 @@ class Anonymizer(Redactor):
     def learn(self, text: str) -> None:
         super().learn(text)
         self._learn_people(text)
+
+    def screen(self, events: list[Event]) -> list[bool]:
+        return [True] * len(events)
 
     def redact(self, text: str) -> str:
         text = super().redact(text)

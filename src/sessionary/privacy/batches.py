@@ -19,31 +19,35 @@ class Sieve:
         self.passed: set[int] = set()
         """Only the latest are remembered, to bound the memory."""
         self.caught: set[int] = set()
-        self.waiting = 0
-        """The size of the texts that are yet to be sorted."""
-        self._texts: tuple[list[str], list[str]] = ([], [])
+        self.waiting: dict[int, str] = {}
+        self._waiting_size = 0
 
     def add(self, text: str, find: Finder) -> None:
-        if hash(text) not in self.passed:
-            # Unescaping costs a pass over a whole batch, so texts that need it are kept apart.
-            self._texts["\\" in text].append(text)
-            self.waiting += len(text) + 1
-            if self.waiting >= _BATCH:
+        if (key := hash(text)) not in self.passed and key not in self.waiting:
+            self.waiting[key] = text
+            self._waiting_size += len(text) + 1
+            if self._waiting_size >= _BATCH:
                 self.flush(find)
 
     def flush(self, find: Finder) -> None:
-        batches, self._texts, self.waiting = self._texts, ([], []), 0
-        for texts in filter(None, batches):
-            encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
-            hashes = set(map(hash, texts))
-            if found := find(TEXT_BREAK.join(encoded)):
-                ends = list(accumulate(len(data) + len(TEXT_BREAK) for data in encoded))
-                caught = {hash(texts[bisect(ends, finding.start)]) for finding in found}
-                self.caught |= caught
-                hashes -= caught
-            self.let_pass(*hashes)
+        waiting, self.waiting, self._waiting_size = self.waiting, {}, 0
+        # Unescaping costs a pass over a whole batch, so texts that need it are kept apart.
+        plain = [text for text in waiting.values() if "\\" not in text]
+        escaped = [text for text in waiting.values() if "\\" in text]
+        caught = {
+            hash(text) for texts in (plain, escaped) if texts for text in _caught(texts, find)
+        }
+        self.caught |= caught
+        self.let_pass(*waiting.keys() - caught)
 
     def let_pass(self, *hashes: int) -> None:
         if len(self.passed) >= _MOST_REMEMBERED:
             self.passed.clear()
         self.passed.update(hashes)
+
+
+def _caught(texts: list[str], find: Finder) -> list[str]:
+    encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
+    found = find(TEXT_BREAK.join(encoded))
+    ends = list(accumulate(len(data) + len(TEXT_BREAK) for data in encoded)) if found else []
+    return [texts[bisect(ends, finding.start)] for finding in found]

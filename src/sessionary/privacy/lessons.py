@@ -3,10 +3,12 @@
 from functools import lru_cache
 from typing import Any
 
+from sessionary.events import Event, ToolCall, Usage
 from sessionary.privacy.patterns import to_bytes
 from sessionary.privacy.rules.names import Strength, strength_of
 from sessionary.tools import input_text
 
+_CONTAINERS = frozenset({dict, list})
 _STEP = 1024
 _FILES_REMEMBERED = 64
 _LONGEST_REMEMBERED = 512 << 10
@@ -17,30 +19,47 @@ def strength_of_key(key: str) -> Strength:
     return strength_of(to_bytes(key[-64:]))
 
 
+def has_telling_keys(value: Any) -> bool:
+    """Whether a tool's input may say more as a whole than its strings do one by one."""
+    if not isinstance(value, dict):
+        return isinstance(value, list)
+    return any(map(_is_telling, value)) or not _CONTAINERS.isdisjoint(map(type, value.values()))
+
+
+@lru_cache(1024)
+def _is_telling(key: str) -> bool:
+    """It names a secret, is half of a pair such as `name` and `value`, or is a JSON Web Key's."""
+    return bool(strength_of_key(key)) or key.lower().endswith(("value", "default")) or len(key) < 3
+
+
 def texts_in(value: Any) -> list[str]:
-    """A tool's input as JSON, in which a key speaks for its value, and what stands apart."""
-    apart = standing_apart(value)
-    return [input_text(value | dict.fromkeys(apart) if apart else value), *apart.values()]
+    """A tool's input string by string, and also as JSON if that may say more.
+
+    The JSON goes without scripts and file contents, which spares unescaping their every line.
+    """
+    if not has_telling_keys(value):
+        return _strings_of(value)
+    members = value.items() if isinstance(value, dict) else ()
+    long = [k for k, v in members if isinstance(v, str) and "\n" in v and not _is_telling(k)]
+    return [*_strings_of(value), input_text(value | dict.fromkeys(long) if long else value)]
 
 
-def standing_apart(value: Any) -> dict[str, str]:
-    """An input's scripts and file contents. Read by themselves, they need no unescaping."""
-    return {
-        key: member
-        for key, member in (value.items() if isinstance(value, dict) else ())
-        if isinstance(member, str) and "\n" in member and not strength_of_key(key)
-    }
+def shown_texts(event: Event) -> list[str]:
+    """An event's text, or the strings of its input, each as it would be redacted."""
+    if isinstance(event, ToolCall):
+        return _strings_of(event.input)
+    return [] if isinstance(event, Usage) else [event.text]
 
 
-def strings_of(value: Any) -> set[str]:
-    """The strings, keys and integers of a JSON value, each as it will be redacted."""
+def _strings_of(value: Any) -> list[str]:
+    """Keys and integers count too."""
     members = [value]
     for member in members:  # It grows on the way, which costs less than recursion.
         if type(member) is dict:
             members += *member, *member.values()
         elif type(member) is list:
             members += member
-    return {str(member) for member in members if type(member) in (str, int)}
+    return [str(member) for member in members if type(member) in (str, int)]
 
 
 class Revisions:

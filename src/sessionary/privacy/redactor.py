@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable, Iterator
+from itertools import chain
 from typing import Any, Self
 
 import msgspec
@@ -16,9 +17,9 @@ from sessionary.privacy.index import ValueIndex
 from sessionary.privacy.known import known_from, known_secrets
 from sessionary.privacy.lessons import (
     Revisions,
-    standing_apart,
+    has_telling_keys,
+    shown_texts,
     strength_of_key,
-    strings_of,
     texts_in,
 )
 from sessionary.privacy.markers import KNOWN, Ledger, Redaction
@@ -114,31 +115,25 @@ class Redactor:
             if start >= 0 and value.startswith(stem[start:]):
                 self._teach([Finding(0, 0, stem[start:], *self._kinds.get(value, ("password",)))])
 
-    def expect(self, events: Iterable[Event]) -> None:
-        """Prepare, in one pass, to redact the many short texts of events that were learned."""
+    def screen(self, events: list[Event]) -> list[bool]:
+        """For each of these learned events, whether `redact` may change its text or input.
+
+        Few need it, and one pass over all of them tells which.
+        """
         self._read()
-        learned: list[str] = []
-        inputs: list[Any] = []
-        for event in events:
-            if isinstance(event, ToolCall):
-                learned += standing_apart(event.input).values()
-                inputs.append(event.input)
-            elif not isinstance(event, Usage):
-                learned.append(event.text)
-        self._by_rule.let_pass(*set(map(hash, learned)) - self._by_rule.caught)
-        strings = strings_of(inputs)
-        for text in strings:
-            self._by_rule.add(text, self._detect)
-        self._read()
-        texts = strings.union(learned)
-        harmless = self._by_rule.passed.intersection(map(hash, texts))
-        if not self._has_values:
-            self._by_value.let_pass(*harmless)
-            return
-        for text in texts:
-            if hash(text) in harmless:
+        is_named = [isinstance(e, ToolCall) and has_telling_keys(e.input) for e in events]
+        if not (self.has_found_any or self._ledger.taken):
+            return is_named
+        texts = [shown_texts(event) for event in events]
+        by_rule, by_value = self._by_rule.caught, self._by_value.caught
+        for text in chain.from_iterable(texts) if self._has_values else ():
+            if hash(text) not in by_rule:
                 self._by_value.add(text, self._sightings)
         self._by_value.flush(self._sightings)
+        return [
+            named or any(hash(t) in by_rule or hash(t) in by_value or "⟦" in t for t in own)
+            for named, own in zip(is_named, texts, strict=True)
+        ]
 
     def learned(self) -> bytes:
         """What the session has taught, for `recall`. It holds credentials: store it privately."""
@@ -179,9 +174,9 @@ class Redactor:
             return self.redact(text)
         return self.redact(f"id {text}").removeprefix("id ")
 
-    def redact_json(self, value: Any, *, is_learned: bool = False) -> Any:
+    def redact_json(self, value: Any) -> Any:
         """A JSON value with its strings and keys redacted. A key speaks for its value."""
-        if not is_learned and isinstance(value, (dict, list)):
+        if isinstance(value, (dict, list)):
             self._learn_json(value)
         return self._redact_member("", value)
 

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Literal, final
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from sessionary.errors import SessionaryError
-from sessionary.events import Attachment, Event, Gap, Message, Notice, ToolCall, ToolResult, Usage
+from sessionary.events import Attachment, Gap, Message, Notice, ToolCall, ToolResult, Usage
 from sessionary.places import Places
 from sessionary.privacy.attachments import text_in
 from sessionary.privacy.redactor import Redactor
@@ -80,18 +81,19 @@ class SharedThread:
 
         An attachment here has a safe name; only `SharedSession.file` gives safe content.
         """
-        redact, redact_id, turn = self._redactor.redact, self._redactor.redact_id, 0
-        for event in self._expected():
+        redactor, redact_id, turn = self._redactor, self._redactor.redact_id, 0
+        screened = (zip(run, redactor.screen(run), strict=True) for run in self._thread.runs())
+        for event, is_suspect in chain.from_iterable(screened):
             turn += isinstance(event, Message) and event.is_prompt and bool(event.text)
             if turns is not None and max(turn, 1) not in turns:
                 continue
-            origin = event.origin
+            origin, redact = event.origin, redactor.redact if is_suspect else str
             if isinstance(event, Message):
                 text, files = redact(event.text), self._renamed(event.attachments)
                 names = self._optional(event.model), self._optional(event.tool_name)
                 yield Message(origin, event.role, text, files, event.kind, *names, event.is_final)
             elif isinstance(event, ToolCall):
-                given = self._redactor.redact_json(event.input, is_learned=True)
+                given = redactor.redact_json(event.input) if is_suspect else event.input
                 name, model = self._name(event.name), self._optional(event.model)
                 yield ToolCall(origin, redact_id(event.id), name, given, model, event.role)
             elif isinstance(event, ToolResult):
@@ -102,11 +104,6 @@ class SharedThread:
                 yield Notice(origin, event.kind, redact(event.text))
             elif isinstance(event, Usage):
                 yield replace(event, **{n: self._optional(getattr(event, n)) for n in _USAGE_NAMES})
-
-    def _expected(self) -> Iterator[Event]:
-        for run in self._thread.runs():
-            self._redactor.expect(run)
-            yield from run
 
     def _renamed(self, attachments: tuple[Attachment, ...]) -> tuple[Attachment, ...]:
         return attachments and tuple(
