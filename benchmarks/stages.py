@@ -7,21 +7,24 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import compress
 from pathlib import Path
+from statistics import median
 
 import sessionary
 from benchmarks.commands import Row
 from benchmarks.measure import Bench, Cost
 from sessionary.discovery.stores import live_stores
 from sessionary.events import Facts, ToolCall, ToolResult
+from sessionary.privacy.inputs import text_of_json
 from sessionary.privacy.redactor import Redactor
 from sessionary.providers import decode
 from sessionary.providers.jsonl import JsonlStore
 from sessionary.providers.store import Session
 from sessionary.sources.capture import Capture
 from sessionary.sources.records import read_records
-from sessionary.tools import input_text
 
-_REPEATS = 3
+Tooling = ToolCall | ToolResult
+
+_REPEATS = 5
 
 
 def by_stage(bench: Bench) -> Iterator[Row]:
@@ -49,30 +52,54 @@ def by_stage(bench: Bench) -> Iterator[Row]:
         sessionary.export_all(out, criteria=everywhere, places=places)
 
     out = Path(bench.env["OUT"], "stages")
-    yield _redaction([thread for _, thread in threads])
+    sessions = [thread for _, thread in threads]
+    yield _rate("redact tool text", sessions, _as_texts, _redact_texts)
+    yield _rate("redact tool calls and results", sessions, list, _redact_events)
     stages = {"lines to records": parse, "to events": events, "learned": learn, "exported": export}
     for name, stage in stages.items():
         seconds = []
         for _ in range(_REPEATS):
             shutil.rmtree(out, ignore_errors=True)
             seconds.append(_cpu_seconds(stage))
-        yield Row(f"CPU: {name}", Cost(min(seconds)))
+        yield Row(f"CPU: {name}", Cost(median(seconds)))
 
 
-def _redaction(threads: list[Session]) -> Row:
-    """Both passes, as an export that shows all tool text makes them."""
+def _rate(
+    work: str,
+    threads: list[Session],
+    prepare: Callable[[list[Tooling]], list[Tooling]],
+    redact: Callable[[list[Tooling]], None],
+) -> Row:
+    """Each thread has a new redactor, which makes both of its passes."""
     seconds, size = [0.0] * _REPEATS, 0
     for repeat in range(_REPEATS):
         for thread in threads:
-            events = [e for e in decode(thread, Facts()) if isinstance(e, ToolCall | ToolResult)]
-            seconds[repeat] += _cpu_seconds(partial(_redact, events))
-            size += sum(len(_text(event).encode()) for event in events)
-    first, best = (size / _REPEATS / 1e6 / each for each in (seconds[0], min(seconds)))
-    note = f"{best:.0f} MB a second; {first:.0f} with compiling the rules"
-    return Row("CPU: redact all tool text", Cost(min(seconds)), note=note)
+            events = [event for event in decode(thread, Facts()) if isinstance(event, Tooling)]
+            seconds[repeat] += _cpu_seconds(partial(redact, prepare(events)))
+            size += sum(len(result.text.encode()) for result in _as_texts(events))
+    first, usual = (size / _REPEATS / 1e6 / each for each in (seconds[0], median(seconds)))
+    note = f"{usual:.0f} MB a second; {first:.0f} in the first run"
+    return Row(f"CPU: {work}", Cost(median(seconds)), note=note)
 
 
-def _redact(events: list[ToolCall | ToolResult]) -> None:
+def _as_texts(events: list[Tooling]) -> list[ToolResult]:
+    """What a scanner of plain text would be given."""
+    return [
+        ToolResult(e.origin, e.id, text_of_json(e.input)) if isinstance(e, ToolCall) else e
+        for e in events
+    ]
+
+
+def _redact_texts(results: list[ToolResult]) -> None:
+    redactor = Redactor()
+    for result in results:
+        redactor.learn(result.text)
+    for result in compress(results, redactor.screen(results)):
+        redactor.redact(result.text)
+
+
+def _redact_events(events: list[Tooling]) -> None:
+    """As an export does it: inputs are JSON values, and each result is paired with its call."""
     redactor = Redactor()
     for event in events:
         redactor.learn_event(event)
@@ -81,10 +108,6 @@ def _redact(events: list[ToolCall | ToolResult]) -> None:
             redactor.redact_json(event.input)
         else:
             redactor.redact(event.text)
-
-
-def _text(event: ToolCall | ToolResult) -> str:
-    return input_text(event.input) if isinstance(event, ToolCall) else event.text
 
 
 def _cpu_seconds(work: Callable[[], None]) -> float:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable, Iterator
-from itertools import chain
+from itertools import starmap
 from typing import Any, Self
 
 import msgspec
@@ -14,20 +14,14 @@ from sessionary.privacy.attachments import strings_in, text_in
 from sessionary.privacy.batches import Sieve
 from sessionary.privacy.detector import detect
 from sessionary.privacy.index import ValueIndex
+from sessionary.privacy.inputs import is_plain, keyed_texts, named_by, text_of_json
 from sessionary.privacy.known import known_from, known_secrets
-from sessionary.privacy.lessons import (
-    Revisions,
-    has_telling_keys,
-    shown_texts,
-    strength_of_key,
-    texts_in,
-)
 from sessionary.privacy.markers import KNOWN, Ledger, Redaction
 from sessionary.privacy.patterns import to_bytes, to_text
-from sessionary.privacy.rules.names import category_of
+from sessionary.privacy.revisions import Revisions
 from sessionary.privacy.rules.opaque import UNKNOWN_ISSUER
 from sessionary.privacy.rules.rule import Finding
-from sessionary.privacy.rules.values import is_credential, is_distinctive
+from sessionary.privacy.rules.values import is_distinctive
 from sessionary.privacy.settings import Settings, read_settings, user_rules
 from sessionary.privacy.spans import merged
 from sessionary.privacy.store import is_trivial
@@ -86,7 +80,7 @@ class Redactor:
     def has_found_any(self) -> bool:
         """False if nothing that was learned can hold anything to remove."""
         self._read()
-        return bool(self._traces) or self._has_values
+        return bool(self._traces or self._by_rule.caught) or self._has_values
 
     def learn(self, text: str) -> None:
         self._by_rule.add(text, self._detect)
@@ -97,7 +91,7 @@ class Redactor:
             for attachment in event.attachments:
                 self._learn_attachment(attachment)
             if isinstance(event, ToolResult) and (found := self._answers.credential_in(event)):
-                self._teach([] if self._user_rules.allows(found.value) else [found])
+                self._teach(self._forbidden([found]))
         elif isinstance(event, ToolCall):
             self._answers.expect(event)
             self._learn_json(event.input)
@@ -120,20 +114,15 @@ class Redactor:
 
         Few need it, and one pass over all of them tells which.
         """
-        self._read()
-        is_named = [isinstance(e, ToolCall) and has_telling_keys(e.input) for e in events]
         if not (self.has_found_any or self._ledger.taken):
-            return is_named
-        texts = [shown_texts(event) for event in events]
+            return [False] * len(events)
+        texts = [_text_of(event) for event in events]
         by_rule, by_value = self._by_rule.caught, self._by_value.caught
-        for text in chain.from_iterable(texts) if self._has_values else ():
+        for text in texts if self._has_values else ():
             if hash(text) not in by_rule:
                 self._by_value.add(text, self._sightings)
         self._by_value.flush(self._sightings)
-        return [
-            named or any(hash(t) in by_rule or hash(t) in by_value or "⟦" in t for t in own)
-            for named, own in zip(is_named, texts, strict=True)
-        ]
+        return [hash(text) in by_rule or hash(text) in by_value or "⟦" in text for text in texts]
 
     def learned(self) -> bytes:
         """What the session has taught, for `recall`. It holds credentials: store it privately."""
@@ -145,8 +134,7 @@ class Redactor:
         kinds, traces, taken = _LEARNED.decode(learned)
         self._traces |= traces
         self._ledger.taken |= taken
-        allowed = self._user_rules.allows
-        self._teach(Finding(0, 0, v, *kind) for v, kind in kinds.items() if not allowed(v))
+        self._teach(self._forbidden(Finding(0, 0, value, *kind) for value, kind in kinds.items()))
 
     def redact(self, text: str) -> str:
         if "⟦" in text:
@@ -178,6 +166,8 @@ class Redactor:
         """A JSON value with its strings and keys redacted. A key speaks for its value."""
         if isinstance(value, (dict, list)):
             self._learn_json(value)
+            for _, text in keyed_texts(value):  # Or each would cost a pass of its own.
+                self.learn(text)
         return self._redact_member("", value)
 
     def markers_in(self, text: str) -> Iterator[Redaction]:
@@ -225,8 +215,12 @@ class Redactor:
             self._teach(self._plain_findings(to_bytes(strings_in(attachment.data))))
 
     def _learn_json(self, value: Any) -> None:
-        for text in texts_in(value):
-            self.learn(text)
+        self.learn(text := text_of_json(value))
+        if not is_plain(value) and (
+            found := self._forbidden(starmap(named_by, keyed_texts(value)))
+        ):
+            self._teach(found)
+            self._by_rule.caught.add(hash(text))
 
     def _read(self) -> None:
         if self._by_rule.waiting:
@@ -241,9 +235,11 @@ class Redactor:
         return found
 
     def _by_rules(self, data: bytes) -> list[Finding]:
-        rules = self._user_rules
-        found = (*rules.detect(data), *detect(data, self._sightings))
-        return [f for f in found if f.category == KNOWN or not rules.allows(f.value)]
+        return self._forbidden((*self._user_rules.detect(data), *detect(data, self._sightings)))
+
+    def _forbidden(self, found: Iterable[Finding | None]) -> list[Finding]:
+        allows = self._user_rules.allows
+        return [f for f in found if f and (f.category == KNOWN or not allows(f.value))]
 
     def _plain_findings(self, strings: bytes) -> list[Finding]:
         found = (f for f in self._by_rules(strings) if f.issuer != UNKNOWN_ISSUER)
@@ -281,7 +277,7 @@ class Redactor:
 
     def _redact_member(self, key: str, value: Any) -> Any:
         if isinstance(value, str):
-            return self._redact_named(key, value) if strength_of_key(key) else self.redact(value)
+            return self._redact_named(key, value)
         if isinstance(value, dict):
             members: dict[str, Any] = {}
             for name, member in value.items():
@@ -294,12 +290,18 @@ class Redactor:
         return value
 
     def _redact_named(self, key: str, text: str) -> str:
-        redacted, value = self.redact(text), to_bytes(text)
-        if "⟦" in redacted or self._user_rules.allows(value):
-            return redacted
-        if not is_credential(value, strength_of_key(key)):
-            return redacted
-        return self._ledger.enter(value, category_of(to_bytes(key[-64:]))).marker
+        redacted = self.redact(text)
+        found = None if "⟦" in redacted else named_by(key, text)
+        if found and not self._user_rules.allows(found.value):
+            return self._ledger.enter(found.value, found.category).marker
+        return redacted
+
+
+def _text_of(event: Event) -> str:
+    """As `learn_event` reads an event that can be shown."""
+    if isinstance(event, ToolCall):
+        return text_of_json(event.input)
+    return "" if isinstance(event, Usage) else event.text
 
 
 def _precision(category: str, issuer: str) -> int:

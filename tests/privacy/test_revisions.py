@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessionary.privacy.lessons import Revisions, texts_in
+from sessionary.privacy.revisions import Revisions
 
 FILE = [f"line {number} of a file that an agent edits again and again" for number in range(600)]
 edits = st.lists(st.tuples(st.integers(0, len(FILE)), st.integers(0, 40)), min_size=1, max_size=3)
@@ -22,10 +22,3 @@ def test_a_small_edit_leaves_little_to_read():
     revisions, text = Revisions(), "\n".join(FILE)
     assert revisions.news_in(text) == text
     assert len(revisions.news_in(text.replace("line 300 ", "row 300 "))) < len(text) / 5
-
-
-def test_an_input_is_read_as_json_too_only_if_its_keys_tell_something():
-    given = {"path": "a", "limit": 5, "content": "x\ny"}
-    assert texts_in(given) == ["path", "limit", "content", "a", "5", "x\ny"]
-    as_json = '{"path":"a","limit":5,"content":null,"private_key":"p\\nq"}'
-    assert texts_in(given | {"private_key": "p\nq"})[-2:] == ["p\nq", as_json]
