@@ -32,11 +32,10 @@ class Sieve:
     def flush(self, find: Finder) -> None:
         waiting, self.waiting, self._waiting_size = self.waiting, {}, 0
         # Unescaping costs a pass over a whole batch, so texts that need it are kept apart.
-        plain = [text for text in waiting.values() if "\\" not in text]
-        escaped = [text for text in waiting.values() if "\\" in text]
-        caught = {
-            hash(text) for texts in (plain, escaped) if texts for text in _caught(texts, find)
-        }
+        batches: tuple[list[str], list[str]] = [], []
+        for text in waiting.values():
+            batches["\\" in text].append(text)
+        caught = {hash(text) for texts in filter(None, batches) for text in _caught(texts, find)}
         self.caught |= caught
         self.let_pass(*waiting.keys() - caught)
 

@@ -22,10 +22,10 @@ class Needles:
 
     def __init__(self, needles: list[bytes]) -> None:
         self._needles = needles
-        is_small = sum(map(len, needles)) <= _MOST_BYTES_FOR_A_TABLE
-        form = Implementation.DFA if is_small else None
-        self._automaton = BytesAhoCorasick(needles, implementation=form)
         is_few = len(needles) <= _FEW
+        is_worth_a_table = not is_few and sum(map(len, needles)) <= _MOST_BYTES_FOR_A_TABLE
+        form = Implementation.DFA if is_worth_a_table else Implementation.ContiguousNFA
+        self._automaton = BytesAhoCorasick(needles, implementation=form)
         self._gate = BytesAhoCorasick(needles, MatchKind.LeftmostFirst) if is_few else None
         self._unpaid = _BYTES_TO_PAY_FOR_A_NEEDLE * len(needles)
         self._unpaid += 0 if "hyperscan" in sys.modules else _BYTES_TO_PAY_FOR_LOADING
