@@ -96,7 +96,8 @@ def test_a_title_that_ends_inside_a_value_does_not_show_its_start(home, ending):
     assert exported(path)[1].title == listed.title == f"Is ⟦REDACTED:credential-pattern:r1⟧{ending}"
 
 
-def test_texts_that_were_forgotten_since_the_first_pass_are_still_redacted(home, monkeypatch):
+def test_a_session_too_long_to_hold_or_to_remember_is_redacted_alike(home, monkeypatch):
+    monkeypatch.setattr("sessionary.transcript.spool._HELD_IN_MEMORY", 0)
     monkeypatch.setattr("sessionary.privacy.batches._MOST_REMEMBERED", 2)
     session = leaky().tool("Write", {"content": "a\nPASSWORD=tulip\n"}, "password: 'daisy'")
     content, _ = exported(session.assistant(quote(PASSWORD + "!")).save(home), full_tools=True)

@@ -216,9 +216,9 @@ class Redactor:
 
     def _learn_json(self, value: Any) -> None:
         self.learn(text := text_of_json(value))
-        if not is_plain(value) and (
-            found := self._forbidden(starmap(named_by, keyed_texts(value)))
-        ):
+        if is_plain(value):
+            return
+        if found := self._forbidden(starmap(named_by, keyed_texts(value))):
             self._teach(found)
             self._by_rule.caught.add(hash(text))
 
