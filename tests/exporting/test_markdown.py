@@ -120,6 +120,8 @@ def test_the_brief_fits_and_says_what_it_cut(home, limit):
     assert "to fit --max-chars" in text
     assert "q1." in text
     assert "a60." in text
+    cut = re.search(r"(\d+) turns cut", text)
+    assert text.count("## User") + int(cut[1] if cut else 0) == 60
 
 
 def test_a_lost_record_makes_the_export_partial_or_with_strict_an_error(worked, project):

@@ -26,19 +26,23 @@ class _Outline:
 
     def __init__(self, thread: SharedThread, options: ExportOptions) -> None:
         self.turns: list[_Turn] = [[]]
+        self.forgotten = 0
+        """Turns after the first that so many others follow that they can never fit."""
         self.remarks = 0
+        self._room = options.max_chars
         self._latest_words: list[Message] = []  # The answer, unless more words follow a tool.
         self._is_after_tool = False
-        calls = set()
+        calls: set[str] | None = None if options.turns is None else set()
         for event in thread.events(options.turns):
             if isinstance(event, ToolCall):
-                calls.add(event.id)
+                if calls is not None:
+                    calls.add(event.id)
                 self._add_call(event)
             elif isinstance(event, Message | Notice) and event.kind != "compaction":
                 event.text = clip(event.text, options.max_chars)
                 self._add_words(event)
         self._keep_latest_words()
-        self.files = list(dict.fromkeys(_files(thread, None if options.turns is None else calls)))
+        self.files = list(dict.fromkeys(_files(thread, calls)))
 
     def _add_call(self, call: ToolCall) -> None:
         turn = self.turns[-1]
@@ -58,12 +62,25 @@ class _Outline:
             return
         self._keep_latest_words()
         if isinstance(event, Message) and event.is_prompt and event.text and self.turns[-1]:
-            self.turns.append([])
+            self._start_turn()
         self.turns[-1].append(event)
+
+    def _start_turn(self) -> None:
+        if len(self.turns) > 1:
+            self._room -= _least_size(self.turns[-1])
+        while self._room < 0:
+            self._room += _least_size(self.turns.pop(1))
+            self.forgotten += 1
+        self.turns.append([])
 
     def _keep_latest_words(self) -> None:
         self.turns[-1] += self._latest_words
         self._latest_words = []
+
+
+def _least_size(turn: _Turn) -> int:
+    texts = (item.text for item in turn if isinstance(item, Message))
+    return sum(min(len(text), _SHORTEST_MESSAGE) for text in texts)
 
 
 def _files(thread: SharedThread, calls: set[str] | None) -> Iterator[str]:
@@ -108,8 +125,9 @@ class _Brief:
     def _document(self, turn_count: int, cap: int) -> tuple[str, int]:
         """The first turn, which sets the task, and the latest ones."""
         first, *later = self._outline.turns
-        dropped = len(later) - (turn_count - 1)
-        latest = [item for turn in later[dropped:] for item in turn]
+        skipped = len(later) - (turn_count - 1)
+        dropped = skipped + self._outline.forgotten
+        latest = [item for turn in later[skipped:] for item in turn]
         messages = [item for item in first + latest if isinstance(item, Message)]
         cuts = {
             "progress remark": self._outline.remarks,
