@@ -11,7 +11,7 @@ from statistics import median
 
 import sessionary
 from benchmarks.commands import Row
-from benchmarks.measure import Bench, Cost
+from benchmarks.measure import Bench, Cost, size_of
 from sessionary.discovery.stores import live_stores
 from sessionary.events import Facts, ToolCall, ToolResult
 from sessionary.privacy.inputs import text_of_json
@@ -25,6 +25,7 @@ from sessionary.sources.records import read_records
 Tooling = ToolCall | ToolResult
 
 _REPEATS = 5
+_LARGE_HOME = 500e6
 
 
 def by_stage(bench: Bench) -> Iterator[Row]:
@@ -53,12 +54,13 @@ def by_stage(bench: Bench) -> Iterator[Row]:
 
     out = Path(bench.env["OUT"], "stages")
     sessions = [thread for _, thread in threads]
-    yield _rate("redact tool text", sessions, _as_texts, _redact_texts)
-    yield _rate("redact tool calls and results", sessions, list, _redact_events)
+    repeats = _REPEATS if size_of(bench.home) < _LARGE_HOME else 1
+    yield _rate("redact tool text", sessions, repeats, _as_texts, _redact_texts)
+    yield _rate("redact tool calls and results", sessions, repeats, list, _redact_events)
     stages = {"lines to records": parse, "to events": events, "learned": learn, "exported": export}
     for name, stage in stages.items():
         seconds = []
-        for _ in range(_REPEATS):
+        for _ in range(repeats):
             shutil.rmtree(out, ignore_errors=True)
             seconds.append(_cpu_seconds(stage))
         yield Row(f"CPU: {name}", Cost(median(seconds)))
@@ -67,17 +69,18 @@ def by_stage(bench: Bench) -> Iterator[Row]:
 def _rate(
     work: str,
     threads: list[Session],
+    repeats: int,
     prepare: Callable[[list[Tooling]], list[Tooling]],
     redact: Callable[[list[Tooling]], None],
 ) -> Row:
     """Each thread has a new redactor, which makes both of its passes."""
-    seconds, size = [0.0] * _REPEATS, 0
-    for repeat in range(_REPEATS):
+    seconds, size = [0.0] * repeats, 0
+    for repeat in range(repeats):
         for thread in threads:
             events = [event for event in decode(thread, Facts()) if isinstance(event, Tooling)]
             seconds[repeat] += _cpu_seconds(partial(redact, prepare(events)))
             size += sum(len(result.text.encode()) for result in _as_texts(events))
-    first, usual = (size / _REPEATS / 1e6 / each for each in (seconds[0], median(seconds)))
+    first, usual = (size / repeats / 1e6 / each for each in (seconds[0], median(seconds)))
     note = f"{usual:.0f} MB a second; {first:.0f} in the first run"
     return Row(f"CPU: {work}", Cost(median(seconds)), note=note)
 
