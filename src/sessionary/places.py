@@ -30,6 +30,7 @@ class Places:
         self.home = self.user_home if home is None else self.resolve(home)
         self.stores = tuple(map(self.resolve, stores))
         self._is_copied_home = home is not None
+        self._folders: dict[str, Path] = {}
 
     def within(self, directory: StrPath) -> "Places":
         """The same places, seen from another working directory."""
@@ -47,6 +48,11 @@ class Places:
 
     def folder(self, kind: Literal["config", "cache", "data"]) -> Path:
         """One of our own folders. It may not exist yet: see `files.private_folder`."""
+        if kind not in self._folders:  # A batch asks several times for each session.
+            self._folders[kind] = self._find_folder(kind)
+        return self._folders[kind]
+
+    def _find_folder(self, kind: str) -> Path:
         if root := self.env.get("SESSIONARY_DIR"):
             return self.resolve(root) if kind == "data" else self.resolve(root) / kind
         import platformdirs
