@@ -10,7 +10,7 @@ from urllib.parse import quote
 import pytest
 
 from builders import Claude, fake_token
-from sessionary import list_sessions
+from sessionary import list_sessions, read
 from sessionary.auditing.scanning import scan
 from sessionary.exporting.api import export
 from sessionary.exporting.options import ExportOptions
@@ -81,6 +81,7 @@ def test_a_damaged_line_gives_a_value_away(home, end):
     content, written = exported(path)
     assert PASSWORD.encode() not in content
     assert not written.coverage.complete
+    assert read(path).messages[0].text == "Try ⟦REDACTED:credential-pattern:r1⟧"
 
 
 def test_output_that_the_model_was_not_shown_gives_a_value_away(home):

@@ -45,13 +45,13 @@ class Decoder(ABC, Generic[R]):
             if isinstance(item, Diagnostic):
                 facts.report(item)
                 if self.damaged_lines:
-                    yield _aside(self.damaged_lines.pop())
+                    yield aside(self.damaged_lines.pop())
             elif (events := decode(item)) is not None:
                 yield from events
                 if item.odd_fields:
                     self._report_odd_fields(item, item.odd_fields)
             else:
-                yield _aside(item)
+                yield aside(item)
 
     def unknown(self, kind: str) -> None:
         self.facts.unknown[kind[:80] or "(no type)"] += 1
@@ -72,7 +72,7 @@ class Decoder(ABC, Generic[R]):
         self.facts.report(Diagnostic.at(record.position, self.path, "odd-field", detail, lost=lost))
 
 
-def _aside(record: Record[Any]) -> Withheld:
+def aside(record: Record[Any]) -> Withheld:
     """A record that we cannot understand may still give a secret away."""
     return Withheld(Origin(record.position), "aside", record.source.decode(errors="replace"))
 

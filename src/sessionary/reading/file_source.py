@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from sessionary.discovery.selection import Found
 from sessionary.events import Event, Facts
-from sessionary.providers.jsonl import Decoder
+from sessionary.providers.jsonl import Decoder, aside
 from sessionary.providers.store import Session
 from sessionary.reading.source import NEAR, SEEN_WHOLE, Line, Source
 from sessionary.reading.tokens import digest, short_digest
@@ -90,11 +90,13 @@ class FileSource(Source):
         context = self._context(start, end)
         first = self._line_start(max(0, start - context))
         # The header says whose records these are, such as a sub-agent's copy of its parent's.
-        header = islice(self._records_between(0, first), _HEADER_RECORDS)
+        damaged: list[Record[None]] = []
+        header = islice(self._records_between(0, first, damaged), _HEADER_RECORDS)
         decoder = self._decoder(self.session, facts)
-        events = decoder.feed(chain(header, self._records_between(first, end + context)))
+        events = decoder.feed(chain(header, self._records_between(first, end + context, damaged)))
         yield from ((event.origin.position.byte_start, event) for event in events)
         yield from ((event.origin.position.byte_start, event) for event in decoder.finish())
+        yield from ((line.position.byte_start, aside(line)) for line in damaged)
 
     def looks_to_the_end(self, start: int, end: int) -> bool:
         return end + self._context(start, end) >= self.end
@@ -128,12 +130,16 @@ class FileSource(Source):
             index += len(records)
             yield Line(at, records, problems, at.byte_end - at.byte_start)
 
-    def _records_between(self, start: int, end: int) -> Iterator[Record[Any]]:
+    def _records_between(
+        self, start: int, end: int, damaged: list[Record[None]]
+    ) -> Iterator[Record[Any]]:
         """The records that start between two offsets. `lines` reports the problems."""
         if start >= end:
             return
         first = Position(byte_start=start)
-        for item in read_records(self.capture, self._decoder.shape, first, self._stop):
+        for item in read_records(
+            self.capture, self._decoder.shape, first, self._stop, damaged.append
+        ):
             if (item.position if isinstance(item, Record) else item).byte_start >= end:
                 return
             if isinstance(item, Record):
