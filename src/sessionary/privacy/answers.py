@@ -2,7 +2,7 @@
 
 from sessionary.events import ToolCall, ToolResult
 from sessionary.privacy.patterns import lazy, to_bytes
-from sessionary.privacy.rules import values
+from sessionary.privacy.rules.headings import is_named_secret
 from sessionary.privacy.rules.literals import GUTTER
 from sessionary.privacy.rules.names import Strength, category_of, strength_of
 from sessionary.privacy.rules.rule import Finding
@@ -33,14 +33,12 @@ class Answers:
         call = self._open.pop(result.call_id, None)
         if not call or len(result.text) > _LONGEST or category(call.name) not in ("shell", "read"):
             return None
-        answer = _ONE_VALUE.fullmatch(to_bytes(result.text))
-        if not answer or b"=" in answer[1].rstrip(b"=") or values.is_code(answer[1]):
+        if not (answer := _ONE_VALUE.fullmatch(to_bytes(result.text))):
             return None
         question = to_bytes(key_argument(call.name, call.input)[-_LONGEST:].strip())
         command = _BETWEEN_COMMANDS.split(question)[-1]
         names = [] if _PRINTS_A_HASH.search(command) else _NAME.findall(command)
         name = max(names, key=strength_of, default=b"")
-        strength = min(strength_of(name), Strength.SECRET)
-        if strength <= Strength.HINT or not values.is_credential(answer[1], strength):
+        if strength_of(name) <= Strength.HINT or not is_named_secret(name, answer[1]):
             return None
         return Finding(*answer.span(1), answer[1], category_of(name))

@@ -34,7 +34,7 @@ def is_plain(value: Any) -> bool:
 
 
 def keyed_texts(value: Any) -> list[tuple[str, str]]:
-    """Each key, string and number, behind the key that it lies under."""
+    """Each key, string and integer, behind the key that it lies under."""
     members = [("", value)]
     for key, member in members:  # It grows on the way, which costs less than recursion.
         if type(member) is dict:

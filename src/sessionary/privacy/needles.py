@@ -16,7 +16,7 @@ _LONGEST_FOR_HYPERSCAN = 4000
 class Needles:
     """Hyperscan is four to ten times as fast as Aho-Corasick, but slow to load and compile.
 
-    So it takes over only once enough has been searched to pay for that. A few needles never need
+    So it takes over only once enough has been searched to pay for that. A few needles seldom need
     it: Aho-Corasick rules them out faster still, if it may leave overlaps aside.
     """
 

@@ -32,13 +32,17 @@ _SENTENCE = lazy(r"[A-Za-z]+ [A-Za-z ,.'’()-]{1,200}+")
 _MOST_SENTENCES = 3
 
 
+def is_named_secret(name: bytes, value: bytes) -> bool:
+    """Whether a value that stands alone is the credential that a command or a label names."""
+    is_plain = b"=" not in value.rstrip(b"=") and not values.is_code(value)
+    return is_plain and values.is_credential(value, min(strength_of(name), Strength.SECRET))
+
+
 def _named_above(scan: Scan, start: int) -> None:
     if not (found := _NAMING_LINE.match(scan.data, start)):
         return
     name, value = found.groups()
-    strength = min(strength_of(name), Strength.SECRET)
-    is_plain = b"=" not in value.rstrip(b"=") and not values.is_code(value)
-    if is_plain and values.is_credential(value, strength):
+    if is_named_secret(name, value):
         scan.report(*found.span(2), category_of(name))
 
 
