@@ -11,10 +11,10 @@ from sessionary.text import printable
 
 _FENCE = re.compile(r"^( *)(`{3,}(?=[^`\n]*$)|~{3,})(.*)$", re.MULTILINE)
 _CLOSER = re.compile(r"( *)(`{3,}|~{3,})[ \t]*$")
-_BACKTICKS = re.compile(r"`+")
+_BACKTICKS = re.compile(r"``*")  # Unlike "`+", it lets the search skip ahead.
 _OUR_WORDS = r"(?:User|Assistant|Activity summary)[ \t#]*(?:\(\w+\))?$"
-_OUR_LINE = re.compile(r"^(?:## (?:User|Assistant|Activity)|Source coverage:)", re.MULTILINE)
-# These two start with a line break rather than `^`, which lets the search skip ahead.
+# These start with a line break rather than `^`, which lets the search skip ahead.
+_OUR_LINE = re.compile(r"\n(?:## (?:User|Assistant|Activity)|Source coverage:)")
 _BLOCK_START = re.compile(
     r"(\n(?:[ \t>]|[-+*][ \t]|\d{1,9}[.)][ \t])*+)"
     rf"(?:(?P<escape>~~~|```+(?=[^`\n]*$)|#+[ \t]+{_OUR_WORDS}|\[(?![^\]\\\n]*+\](?!:)))"
@@ -48,8 +48,9 @@ def inert(text: str) -> str:
 
 def fenced(code: str, language: str = "", indent: str = "") -> str:
     """A code block that nothing in `code` can close or step out of."""
-    fence = "`" * max(3, 1 + max(map(len, _BACKTICKS.findall(code)), default=0))
-    if not indent and _OUR_LINE.search(code):
+    runs = _BACKTICKS.findall(code) if "`" in code else ()
+    fence = "`" * max(3, 1 + max(map(len, runs), default=0))
+    if not indent and _OUR_LINE.search(f"\n{code}"):
         # Invisible once rendered, and it keeps a search for our headings from matching here.
         indent, code = " ", " " + code.replace("\n", "\n ")
     elif indent:
