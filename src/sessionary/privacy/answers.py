@@ -11,7 +11,7 @@ from sessionary.tools import category, key_argument
 _MOST_OPEN = 64
 _LONGEST = 600
 # A tool may put lines such as `Wall time: 1 s` and `Output:` first.
-_HEADING = r"(?:(?=.*(?::\s| code \d))[A-Z].*\n)*+"
+_HEADING = r"(?:[A-Z](?=.*?(?::\s| code \d)).*\n)*+"
 _ONE_VALUE = lazy(rf"""{_HEADING}{GUTTER}["']?([^\s"']{{6,}})["']?\s*""")
 _BETWEEN_COMMANDS = lazy(r"&&|;|\n")
 _PRINTS_A_HASH = lazy(r"\bgit |sum\b")

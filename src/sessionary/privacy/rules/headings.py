@@ -22,7 +22,7 @@ _PRINTING = [
     "gcloud auth",
 ]
 
-_CODES_HEADING = lazy(r"(?i)\w+[ _-]?codes?\b[^\n:=]{0,80}+")
+_CODES_HEADING = lazy(r"(?i)\w{1,12}[ _-]?codes?\b[^\n:=]{0,80}+")
 _CODE = lazy(
     r"(?<![\w/.:=-])(?:\d{4} \d{4}|[A-Za-z0-9]{4,8}(?:-[A-Za-z0-9]{4,8}){1,7}|[A-Za-z0-9]{8,16})"
     r"(?![\w/(:=-]|\.\w)"
