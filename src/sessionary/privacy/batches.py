@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from sessionary.privacy.rules.rule import TEXT_BREAK, Finding
 
-_BATCH = 96 << 10  # Enough to spread the cost of a pass, and small enough to stay in the cache.
+_BATCH = 256 << 10  # Enough to spread the cost of a pass, and small enough to stay in the cache.
 _MOST_REMEMBERED = 1 << 17
 
 Finder = Callable[[bytes], list[Finding]]

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from sessionary.privacy.batches import Finder
-from sessionary.privacy.needles import Needles
-from sessionary.privacy.patterns import linear, linear_set
+from sessionary.privacy.cues import Cues
 from sessionary.privacy.rules import (
     assignments,
     contexts,
@@ -22,53 +21,17 @@ from sessionary.privacy.rules.rule import TEXT_BREAK, Finding, Rule, Scan
 from sessionary.privacy.views import SIGNS_OF_ENCODING, View, decoded, unescaped
 
 _DEEPEST_ENCODING = 3
-_LONGEST_CUE = 256
-_WINDOW = 32 << 10
 
 
-class _Cues:
-    """The cues of all rules, sought in two passes: one for patterns and one for fixed texts."""
-
-    def __init__(self) -> None:
-        modules = private_keys, assignments, contexts, prose, tables, headings, encoded, opaque
-        rules = vendors.rules() + [rule for module in modules for rule in module.RULES]
-        rules.append(Rule(SIGNS_OF_ENCODING, _note_encoding))
-        self._by_pattern = [rule for rule in rules if isinstance(rule.cue, str)]
-        patterns = [str(rule.cue) for rule in self._by_pattern]
-        self._any_pattern = linear("|".join(f"(?:{pattern})" for pattern in patterns))
-        self._which_patterns = linear_set(patterns)
-        texts = [(text, r.examine) for r in rules if isinstance(r.cue, list) for text in r.cue]
-        self._by_text = [examine for _, examine in texts]
-        self._texts = Needles([text.encode() for text, _ in texts])
-
-    def follow(self, scan: Scan) -> None:
-        """Have each rule examine its cues, in the order of the text."""
-        data, position = scan.data, 0
-        texts = sorted(self._texts.find(data), reverse=True)
-        while position < len(data):
-            # A cue that stays undecided along a huge line must not be followed anew each time.
-            limit = position + _WINDOW
-            cue = self._any_pattern.search(data, position, limit + _LONGEST_CUE)
-            start, end = cue.span() if cue else (limit, limit)
-            while texts and texts[-1][0] <= min(start, limit):
-                at, number = texts.pop()
-                scan.ask(self._by_text[number], at)
-            position = self._ask_at(scan, start, end) if start < limit else limit
-        for at, number in reversed(texts):
-            scan.ask(self._by_text[number], at)
-
-    def _ask_at(self, scan: Scan, start: int, end: int) -> int:
-        """Ask the rules whose patterns match here. Returns where to seek the next cue."""
-        position = start + 1
-        matched = self._which_patterns.Match(scan.data[start : end + _LONGEST_CUE])
-        for number in sorted(matched or ()):
-            rule = self._by_pattern[number]
-            scan.ask(rule.examine, start)
-            position = end if rule.takes_cue else position
-        return position
+def built_in_rules() -> list[Rule]:
+    modules = private_keys, assignments, contexts, prose, tables, headings, encoded, opaque
+    rules = vendors.rules() + [rule for module in modules for rule in module.RULES]
+    return [*rules, Rule(SIGNS_OF_ENCODING, _note_encoding)]
 
 
-_cues = cache(_Cues)
+@cache
+def _cues() -> Cues:
+    return Cues(built_in_rules())
 
 
 def detect(data: bytes, also: Finder | None = None, depth: int = 0) -> list[Finding]:

@@ -33,7 +33,8 @@ class _Automaton:
         self._needles = Needles(self._texts)
 
     def find(self, data: bytes) -> Iterator[Sighting]:
-        matches = [(start, self._texts[number]) for start, number in self._needles.find(data)]
+        found = self._needles.find(data).items()
+        matches = [(start, self._texts[number]) for number, starts in found for start in starts]
         covered = 0
         for start, text in sorted(matches, key=lambda match: (match[0], -len(match[1]))):
             form, end = self.forms[text], start + len(text)

@@ -19,18 +19,21 @@ def text_of_json(value: Any) -> str:
 
     The JSON goes without scripts and file contents, which spares unescaping their every line.
     """
-    if is_plain(value):
-        return _BREAK.join([*value, *map(str, value.values())])
+    if plain := plain_text(value):
+        return plain
     members = value.items() if isinstance(value, dict) else ()
     long = [k for k, v in members if isinstance(v, str) and "\n" in v and not _strength_of(k)]
     whole = input_text(value | dict.fromkeys(long) if long else value)
     return _BREAK.join(dict.fromkeys([*(text for _, text in keyed_texts(value)), whole]))
 
 
-def is_plain(value: Any) -> bool:
-    """Whether it is a flat object whose keys tell nothing of its values, as most inputs are."""
-    is_flat = type(value) is dict and _CONTAINERS.isdisjoint(map(type, value.values()))
-    return is_flat and not _any_tells(*value)
+def plain_text(value: Any) -> str | None:
+    """`text_of_json` of most inputs: a string, or a flat object whose keys tell nothing."""
+    if type(value) is not dict:
+        return value if type(value) is str else None
+    if _any_tells(*value) or not _CONTAINERS.isdisjoint(map(type, members := value.values())):
+        return None
+    return _BREAK.join([*value, *map(str, members)])
 
 
 def keyed_texts(value: Any) -> list[tuple[str, str]]:
@@ -60,6 +63,8 @@ def _strength_of(key: str) -> Strength:
 def _any_tells(*keys: str) -> bool:
     """It names a secret, is half of a pair such as `name` and `value`, or is a JSON Web Key's."""
     return any(
-        _strength_of(key) or key.lower().endswith(("value", "default")) or len(key) < 3
+        _strength_of(key)
+        or key.lower().endswith(("value", "default"))
+        or (len(key) < 3 and key.isalpha())
         for key in keys
     )

@@ -21,6 +21,8 @@ GENUINE_MARKER = (
     ":[kr][0-9]{1,6}⟧"
 )
 """Ours or SLICC's. Anything else of that shape has room for a secret, and is read as text."""
+MARKER_SIGN = 0xA7
+"""A marker's rarest byte. One byte is the quickest thing to seek."""
 
 
 class Redaction(Struct, frozen=True, rename="camel"):
@@ -49,7 +51,7 @@ class Ledger:
         self._numbers = {"k": count(1), "r": count(1)}
 
     def notice_markers(self, data: bytes) -> None:
-        if 0x9F in data:  # The rarest byte of "⟦", and one byte is the quickest thing to seek.
+        if MARKER_SIGN in data:
             self.taken.update(marker[2].decode() for marker in _MARKER_BYTES.finditer(data))
 
     def pass_on(self, text: str) -> None:

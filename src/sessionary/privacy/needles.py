@@ -2,58 +2,75 @@
 
 import sys
 import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-_FEW = 64
-_MOST_BYTES_FOR_A_TABLE = 8 << 10
-_BYTES_TO_PAY_FOR_LOADING = 2 << 20
-_BYTES_TO_PAY_FOR_A_NEEDLE = 8 << 10
+_BYTES_TO_PAY_FOR_A_NEEDLE = 2 << 10
 _LONGEST_FOR_HYPERSCAN = 4000
+
+Starts = dict[int, list[int]]
+"""Where each needle was found, by its number."""
 
 
 class Needles:
-    """Hyperscan is four to ten times as fast as Aho-Corasick, but slow to load and compile.
+    """Hyperscan is ten times as fast as Aho-Corasick, and ten times as slow to build.
 
-    So it takes over only once enough has been searched to pay for that. A few needles seldom need
-    it: Aho-Corasick rules them out faster still, if it may leave overlaps aside.
+    So it takes over only once enough has been searched to pay for that.
     """
 
-    def __init__(self, needles: list[bytes]) -> None:
-        self._needles = needles
-        is_few = len(needles) <= _FEW
-        is_worth_a_table = not is_few and sum(map(len, needles)) <= _MOST_BYTES_FOR_A_TABLE
-        form = Implementation.DFA if is_worth_a_table else Implementation.ContiguousNFA
-        self._automaton = BytesAhoCorasick(needles, implementation=form)
-        self._gate = BytesAhoCorasick(needles, MatchKind.LeftmostFirst) if is_few else None
-        self._unpaid = _BYTES_TO_PAY_FOR_A_NEEDLE * len(needles)
-        self._unpaid += 0 if "hyperscan" in sys.modules else _BYTES_TO_PAY_FOR_LOADING
-        if any(len(needle) > _LONGEST_FOR_HYPERSCAN or 0 in needle for needle in needles):
+    def __init__(self, exact: Sequence[bytes], in_any_case: Sequence[bytes] = ()) -> None:
+        """Needles `in_any_case` are given in lower case, and are numbered after the rest."""
+        self._exact, self._in_any_case = exact, in_any_case
+        self._unpaid = _BYTES_TO_PAY_FOR_A_NEEDLE * (len(exact) + len(in_any_case))
+        if any(len(needle) > _LONGEST_FOR_HYPERSCAN or 0 in needle for needle in exact):
             self._unpaid = sys.maxsize
-        self._of_thread = threading.local()  # A Hyperscan database serves one scan at a time.
+        self._lock = threading.Lock()  # A Hyperscan database serves one scan at a time.
 
-    def find(self, data: bytes) -> list[tuple[int, int]]:
-        """The start and the number of each needle found, in no order."""
-        if self._gate and not self._gate.find_matches_as_indexes(data):
-            return []
+    def find(self, data: bytes) -> Starts:
         self._unpaid -= len(data)
-        if self._unpaid > 0 or len(data) < 128:
-            matches = self._automaton.find_matches_as_indexes(data, overlapping=True)
-            return [(start, number) for number, start, _ in matches]
-        found: list[tuple[int, int]] = []
+        return self._by_aho_corasick(data) if self._unpaid > 0 else self._by_hyperscan(data)
 
-        def note(number: int, _start: int, end: int, *_: object) -> None:
-            found.append((end - len(self._needles[number]), number))
+    def _by_aho_corasick(self, data: bytes) -> Starts:
+        starts: Starts = defaultdict(list)
+        exact, in_any_case = self._automata
+        for number, start, _ in exact.find_matches_as_indexes(data, overlapping=True):
+            starts[number].append(start)
+        lowered = data.lower() if self._in_any_case else b""
+        for number, start, _ in in_any_case.find_matches_as_indexes(lowered, overlapping=True):
+            starts[len(self._exact) + number].append(start)
+        return starts
 
-        self._database().scan(data, note)
-        return found
+    def _by_hyperscan(self, data: bytes) -> Starts:
+        starts: Starts = defaultdict(list)
 
+        def note(number: int, start: int, _end: int, _flags: int, _context: object) -> None:
+            starts[number].append(start)
+
+        with self._lock:
+            self._database.scan(data, note)
+        return starts
+
+    @cached_property
+    def _automata(self) -> list[BytesAhoCorasick]:
+        return [
+            BytesAhoCorasick(needles, implementation=Implementation.ContiguousNFA)
+            for needles in (self._exact, self._in_any_case)
+        ]
+
+    @cached_property
     def _database(self) -> Any:
-        if not hasattr(self._of_thread, "database"):
-            import hyperscan
+        from hyperscan import HS_FLAG_CASELESS, HS_FLAG_SOM_LEFTMOST, Database
 
-            database = hyperscan.Database()
-            database.compile(self._needles, ids=range(len(self._needles)), literal=True)
-            self._of_thread.database = database
-        return self._of_thread.database
+        cases = [0] * len(self._exact) + [HS_FLAG_CASELESS] * len(self._in_any_case)
+        database = Database()
+        database.compile(
+            [*self._exact, *self._in_any_case],
+            ids=range(len(cases)),
+            flags=[HS_FLAG_SOM_LEFTMOST | case for case in cases],
+            literal=True,
+        )
+        return database

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable, Iterator
-from itertools import starmap
+from itertools import chain, starmap
 from typing import Any, Self
 
 import msgspec
@@ -14,7 +14,7 @@ from sessionary.privacy.attachments import strings_in, text_in
 from sessionary.privacy.batches import Sieve
 from sessionary.privacy.detector import detect
 from sessionary.privacy.index import ValueIndex
-from sessionary.privacy.inputs import is_plain, keyed_texts, named_by, text_of_json
+from sessionary.privacy.inputs import keyed_texts, named_by, plain_text, text_of_json
 from sessionary.privacy.known import known_from, known_secrets
 from sessionary.privacy.markers import KNOWN, Ledger, Redaction
 from sessionary.privacy.patterns import to_bytes, to_text
@@ -118,7 +118,7 @@ class Redactor:
             return [False] * len(events)
         texts = [_text_of(event) for event in events]
         by_rule, by_value = self._by_rule.caught, self._by_value.caught
-        for text in texts if self._has_values else ():
+        for text in chain(texts, _usual_ids(events)) if self._has_values else ():
             if hash(text) not in by_rule:
                 self._by_value.add(text, self._sightings)
         self._by_value.flush(self._sightings)
@@ -215,8 +215,9 @@ class Redactor:
             self._teach(self._plain_findings(to_bytes(strings_in(attachment.data))))
 
     def _learn_json(self, value: Any) -> None:
-        self.learn(text := text_of_json(value))
-        if is_plain(value):
+        plain = plain_text(value)
+        self.learn(text := plain or text_of_json(value))
+        if plain:
             return
         if found := self._forbidden(starmap(named_by, keyed_texts(value))):
             self._teach(found)
@@ -302,6 +303,11 @@ def _text_of(event: Event) -> str:
     if isinstance(event, ToolCall):
         return text_of_json(event.input)
     return "" if isinstance(event, Usage) else event.text
+
+
+def _usual_ids(events: list[Event]) -> Iterator[str]:
+    """`redact_id` will want to know of these, and a pass for each would cost more."""
+    return filter(_CALL_ID.fullmatch, (e.id for e in events if isinstance(e, ToolCall)))
 
 
 def _precision(category: str, issuer: str) -> int:

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from sessionary.privacy.markers import GENUINE_MARKER
+from sessionary.privacy.markers import GENUINE_MARKER, MARKER_SIGN
 from sessionary.privacy.patterns import lazy, to_bytes
 from sessionary.text import TERMINAL_SEQUENCE
 
@@ -19,7 +19,7 @@ _CONTROLS = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"e": b"\x1b", b"033": b"\x1
 
 class _Disguise(NamedTuple):
     sign: int
-    """The byte that starts it. Most texts lack it, and that is quick to tell."""
+    """One of its bytes. Most texts lack it, and that is quick to tell."""
     pattern: re.Pattern[bytes]
     meaning: Callable[[bytes], bytes]
 
@@ -64,8 +64,8 @@ _BACKSLASHES = _disguise(
 _WIDE_CHARACTERS = _disguise(b"\0", r"\0(?:(?=[^\0]\0)|(?<=\0[^\0]\0))", _nothing)
 _INVISIBLES = _disguise(b"\xe2", r"\xe2(?:\x80[\x8b-\x8d]|\x81\xa0)", _nothing)
 # A marker in the middle of a word would otherwise cut a token into two harmless halves.
-_INNER_MARKERS = _disguise(b"\x9f", rf"⟦(?<=\w⟦){GENUINE_MARKER[1:]}(?=\w)", _nothing)
-_MARKERS = _disguise(b"\x9f", GENUINE_MARKER, lambda _: GAP)
+_INNER_MARKERS = _disguise(bytes([MARKER_SIGN]), rf"⟦(?<=\w⟦){GENUINE_MARKER[1:]}(?=\w)", _nothing)
+_MARKERS = _disguise(bytes([MARKER_SIGN]), GENUINE_MARKER, lambda _: GAP)
 _PERCENT = _disguise(
     b"%",
     rf"%(?:25){{0,3}}(?:[0-7]{_HEX}|[C-Fc-f]{_HEX}(?:%(?:25)?[89ABab]{_HEX}){{1,3}})",

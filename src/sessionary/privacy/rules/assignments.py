@@ -13,6 +13,7 @@ from sessionary.privacy.rules.literals import (
 )
 from sessionary.privacy.rules.names import (
     KEYWORD,
+    KEYWORD_STARTS,
     PASSWORD_KEYWORD,
     Strength,
     category_of,
@@ -78,7 +79,7 @@ _NEXT_ITEM = lazy(
 _REPLACEMENT = lazy(r"""["'] -> """)
 _SCHEME = lazy(r"(?i)(?:bearer|basic|token|bot|api-?key|key|ssws|oauth|splunk|ntlm|negotiate) +")
 _WORDS_TO_LINE_END = lazy(r"[a-z]+(?: [a-z]+){2,23}(?=[ \t]*(?:[\r\n]|$))")
-_ELEMENT_TEXT = lazy(r"([^<\n]{1,4096}?)\s{0,80}</")
+_ELEMENT_TEXT = lazy(r"([^<\n]{1,4096}+)\s{0,80}+</")
 
 
 def _examine(scan: Scan, start: int) -> int | None:
@@ -126,8 +127,9 @@ def _values_after(scan: Scan, name: bytes, form: str, link: re.Match[bytes]) -> 
 
 def _literal(data: bytes, form: str, position: int) -> Literal | None:
     if form == "element" and not data.startswith(b"<!", position):
-        text = _ELEMENT_TEXT.match(data, position)
-        return text and Literal(*text.span(1), text[1], True)
+        element = _ELEMENT_TEXT.match(data, position)
+        text = element[1].rstrip() if element else b""
+        return Literal(position, position + len(text), text, True) if text else None
     literal = literal_at(data, position)
     if literal and (scheme := _SCHEME.match(data, literal.start)):
         return literal_at(data, scheme.end())
@@ -145,7 +147,7 @@ _UNUSUAL = r"(?:[0-9!]|\w[@#$%^&*+?]\w|[a-z]-[a-z]+-)"
 # Code assigns to keys and tokens all the time, so there the cue asks for a likely value too.
 _LIKELY_VALUE = (
     rf"(?:[^\s({{,]*(?:{_UNUSUAL}|\({_QUOTE})|[^\s({{,.]*[A-Za-z]{{12}}"
-    rf"|-?[\r\n]|[\[|]|[A-Z]\w+ \S|{_QUOTE}[a-z]{{6}}|[a-z]{{6,}}(?:[\r\n]|$)"
+    rf"|-?[\r\n]|[\[|]|[A-Z]\w+ \S|{_QUOTE}[a-z]{{6}}|[a-z]{{6,}}[\r\n]"
     rf"|&?\w+ (?:=|->) {_QUOTE}|{_QUOTE}\w+ |\{{\s*\W?(?:value|sensitive))"
 )
 _LIKELY_STRING = rf"""{_QUOTE}+[^\s"'`]*(?:{_UNUSUAL}|[a-z]\.[a-z]+\.|[A-Za-z]{{12}})"""
@@ -161,12 +163,16 @@ _WHAT_FOLLOWS = (
 _ANY_VALUE = r'(?:[^ \t%=>*"]|"[^"]|""[^\s,])'
 
 RULES = [
-    Rule(rf"{_NAME}(?:{'|'.join(_WHAT_FOLLOWS)})", _examine),
-    Rule(rf"(?:{PASSWORD_KEYWORD}|[Pp]ass){_SUFFIX}?{_ASSIGNS}{_ANY_VALUE}", _examine),
+    Rule(rf"{_NAME}(?:{'|'.join(_WHAT_FOLLOWS)})", _examine, words=KEYWORD_STARTS),
+    Rule(
+        rf"(?:{PASSWORD_KEYWORD}|[Pp]ass){_SUFFIX}?{_ASSIGNS}{_ANY_VALUE}",
+        _examine,
+        words=KEYWORD_STARTS,
+    ),
     Rule(["PASS=", "PASS =", 'PASS"', "PASS'", "PASS_", "pass>", 'pass" value'], _examine),
     Rule(["-password ", '-password", ', "-passphrase "], _examine),
     Rule(["assword | ", 'assword("', "assword('"], _examine),
-    Rule(r"""(?i:tokens)"?(?:: ?\[\s*["']|=\w*[A-Za-z])""", _examine),
+    Rule(r"""(?i:tokens)"?(?:: ?\[\s*["']|=\w*[A-Za-z])""", _examine, words=["token"]),
     Rule(FOREIGN_SPELLINGS, _examine),
     Rule([_VARIABLE], _variable),
 ]

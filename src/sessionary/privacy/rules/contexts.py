@@ -11,6 +11,8 @@ from sessionary.privacy.rules.rule import Rule, Scan
 from sessionary.privacy.rules.vocabulary import PASSWORD_WORDS
 from sessionary.privacy.views import GAP
 
+_REACH = 8192
+"""How far a convention reads from its cue. Without a bound, repeated cues take quadratic time."""
 _ARGUMENTS = r"(?: +[^\s|;&]{1,200}+){0,16}? +"
 _STRING = r"""(?:"[^"\n]{0,80}"|'[^'\n]{0,80}'|[\w.]{1,40})"""
 _BEFORE_QUOTE = r"""(?=b?["'])"""
@@ -30,7 +32,7 @@ def _convention(
     compiled = lazy(pattern)
 
     def examine(scan: Scan, start: int) -> int | None:
-        if not (match := compiled.match(scan.data, start)):
+        if not (match := compiled.match(scan.data, start, start + _REACH)):
             return None
         if match.lastindex:
             start, end = match.span(match.lastindex)
@@ -78,7 +80,7 @@ _SAMPLE_URL = lazy(
 """It has a stand-in for its user or its host, or a local service's default login."""
 _URL_TOKEN = lazy(r"://([\w.~-]{16,400})(?::x-oauth-basic|:)?@")
 _BASIC = lazy(r"\w+ ([A-Za-z0-9+/]{8,1024}={0,2})")
-_COOKIES = lazy(r"""(?i)(?:cookie(?!_)["']?(?::| =|,|=)? ?| -b )["']?(?=[\w.$%-]+=)""")
+_COOKIES = lazy(r"""(?i)(?:cookie(?!_)["']?(?::| =|,|=)? ?| -b )["']?(?=[\w.$%-]{1,200}+=)""")
 _COOKIE = lazy(r"""(?<![\w.$%-])([\w.$%-]{1,80})="?([^\s;,"'`<\x1a]{1,4096})""")
 _TRACKERS = lazy(r"(?i)_g|_fbp|_hj|__utm|ajs_|path|domain|expires|.*(?:consent|theme|locale|lang)")
 _SESSIONS = lazy(r"(?i)sess|sid(?!e)|auth|token|jwt|login|remember|key")
@@ -113,7 +115,7 @@ def _report(scan: Scan, match: re.Match[bytes] | None, strength: Strength, categ
 def _cookies(scan: Scan, start: int) -> int | None:
     if not (header := _COOKIES.match(scan.data, start)):
         return None
-    line_end = scan.line_end(start, 8192)
+    line_end = scan.line_end(start, _REACH)
     for cookie in _COOKIE.finditer(scan.data, header.end(), line_end):
         if not _TRACKERS.match(cookie[1]) and _opens_a_session(cookie[1], cookie[2]):
             scan.report(*cookie.span(2), "bearer-token")
@@ -129,7 +131,7 @@ def _opens_a_session(name: bytes, value: bytes) -> bool:
 
 
 _PROTOCOLS = [
-    Rule(r'://[^\s/:"@]*(?::[^\s"@]*)?@', _url),
+    Rule(r'://[^\s/:"@]*(?::[^\s"@]*)?@', _url, words=["://"]),
     _followed_by("@tcp(|@unix(", r"\w:([^\s@]{1,128})"),
     Rule(["Cookie", "cookie", "COOKIE", " -b "], _cookies),
     _token("sessionid=|SESSIONID=|SESSID=|.sid=|_session=", r"[\w.]+=", strength=Strength.HINT),
@@ -146,7 +148,7 @@ _PROTOCOLS = [
     Rule(["Basic ", "basic "], _basic),
     _token(
         "uthorization",
-        r"""\w+["']?[:=,] *["']?[\w-]{2,24} ([\w.~+/=:-]{8,4096}+)(?!["'][\w/])""",
+        r"""\w{12,40}+["']?[:=,] *["']?[\w-]{2,24} ([\w.~+/=:-]{8,4096}+)(?!["'][\w/])""",
         strength=Strength.SECRET,
     ),
     _token(
@@ -185,7 +187,7 @@ _COMMANDS = [
     _cautious('send "|sendline(', r"""\w+[ (]b?["']([^\s"']{1,128})(?:\r|["']\))"""),
     _flag("rabbitmqctl", r"(?:add_user|change_password) \S{1,80} "),
     _flag("htpasswd", r"-\w*b\w*(?: +\S{1,200}){1,2} +(?='|\S{1,200} *(?:$|[\r\n|;&>`\"]))"),
-    _convention("sqlplus |expdp |impdp ", r"\w+ (?:-\w+ )*\w{1,40}/([^\s@]{1,128})"),
+    _convention("sqlplus |expdp |impdp ", r"\w+ (?:-\w+ ){0,8}\w{1,40}/([^\s@]{1,128})"),
     _cautious(  # A user, and then the password.
         "net user |wpa_passphrase |basic_auth |http-basic.", r"(?:net )?\S{1,80} \S{1,80} "
     ),
@@ -224,7 +226,7 @@ _LANGUAGES = [
         r"""(?i)identified (?:with \w+ )?by (?:password )?(?='|\S{0,80}\d\S{0,80};)""",
     ),
     _convention("PASSWORD '|with password '|encrypted password '", r"(?:\w+ )??(?i:password) "),
-    _convention("ConvertTo-SecureString ", rf"\S+ (?:-\w+ )*{_BEFORE_QUOTE}"),
+    _convention("ConvertTo-SecureString ", rf"\S+ (?:-\w+ ){{0,8}}{_BEFORE_QUOTE}"),
     _cautious(
         "auth=(|auth = (|auth: [|auth(|Auth(|uthenticate(|uthentication(|uthenticationToken("
         "|redential(|redentials(|login(|Login(|bind(|bind_s(",
@@ -272,7 +274,7 @@ _FILES = [
     _token(".login=|.login =|_LOGIN=", r".\w+ ?= ?"),  # A token, given in place of a user.
     _cautious(  # Alone on its line, and unlike the name of a test that passed.
         "PASS: ", r"PASS: (?!(?i:test))(?=[^\s/]{0,80}[A-Z!#$%^*+]|[a-z]{1,40}\d\d)"
-    )._replace(cue=r"PASS: [^\s/]+\r?(?:\n|$)"),
+    )._replace(cue=r"PASS: [^\s/]+\r?\n", words=["pass"]),
     _cautious("secret 0 |secret 5 |password 0 |password 7 |key 7 ", r"\w+ \d "),
     _convention(  # The private members of a JSON Web Key.
         '"d":|"p":|"q":|"dp":|"dq":|"qi":|"k":',

@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 from functools import lru_cache
+from string import digits, punctuation
 
 from sessionary.privacy.patterns import lazy, words
 from sessionary.privacy.rules import vocabulary
@@ -31,6 +32,11 @@ KEYWORD = (
     r"|(?:\b|_)(?:pat|pin|otp)))"
 )
 """Every telling English name but `pass` holds one of these."""
+KEYWORD_STARTS = [
+    *("pass", "pw", "pswd", "psk", "mnemonic", "secret", "token", "key", "auth", "cred", "pepper"),
+    *("jwt", "licen", "_cookie", "pin", "otp"),
+    *(f"pat{after}" for after in f"{punctuation}{digits} \t"),  # Or each `path` would be tried.
+]
 
 _WORD = lazy(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _FOREIGN = lazy(f"(?i)(?:{vocabulary.FOREIGN_PASSWORD})$")

@@ -33,6 +33,8 @@ class Pair(NamedTuple):
             return len(value) >= 4 and self.form == "assignment"
         if self.name.lower().endswith(b"auth") and (login := _LOGIN.fullmatch(value)):
             return bool(strength) and values.is_credential(login[1], Strength.SECRET)
+        if strength and b"cred" in self.name.lower() and values.is_phrase(value.partition(b":")[2]):
+            return True
         if self.literal.is_quoted:
             return values.is_credential(value, strength) or self._is_word_for_a_key(strength)
         if not strength or _NO_VALUE.match(value):

@@ -15,6 +15,10 @@ _LOGGING_IN = (
     "(?i:(?:log|sign|ssh)(?:ged|ed|s)? ?(?:in|on)|cred(?:ential)?s|authenticate[ds]?"
     "|unlock(?:s|ed| it)?|decrypt it)"
 )
+_LOGGING_IN_WORDS = [
+    *(verb + rest for verb in ("log", "sign") for rest in ("in", "on", " in", " on", "s", "ed")),
+    *("logged", "ssh", "cred", "auth", "unlock", "decrypt"),
+]
 _USER_THEN_PASS = r"(?i:user(?:name)?|login):? [\w.@-]+[,;]?(?: /| and)?\s(?i:pass):? "
 _ADDRESS_THEN = r"@[a-z][a-z0-9.-]*\.[a-z]{2,}(?::| / )"
 _OWNER = "(?:the|my|your|our|its|an?)"
@@ -150,19 +154,26 @@ def _is_about_something_else(subject: bytes) -> bool:
 
 RULES = [
     Rule(
-        rf"{_PASSWORD}(?: [^=:!&|{{}}]|\.\W|[?'<\r\n\xe2-\xec]|, [a-z]+ [^:=]|:\s*\n|\.?$)",
+        rf"{_PASSWORD}(?: [^=:!&|{{}}]|\.\W|[?'<\r\n\xe2-\xec]|, [a-z]+ [^:=]|:\s*\n)",
         _password,
+        words=["pass", "pw", "pin"],
     ),
     Rule(vocabulary.FOREIGN_SPELLINGS, _password),
     Rule(
         rf"{_TOKEN}(?: [A-Za-z'-]+)*(?::| is| was| to| -)\s+[`\"'*]*"
         r"(?:[\w+/-]*(?:[0-9][A-Za-z!]|[A-Za-z][0-9])|[a-z]+-[a-z]+-)",
         _token,
+        words=["key", "token", "secret"],
     ),
     Rule(
         [f" {verb} {noun}" for verb in ("as the", "as your", "is the", "is my") for noun in _NOUNS],
         _token,
     ),
-    Rule(rf"{_LOGGING_IN}(?::| as| with| using| are| is| for| to| at) ", _login),
-    Rule(rf"{_USER_THEN_PASS}|{_ADDRESS_THEN}[^\s/]{{8}}", _login),
+    Rule(
+        rf"{_LOGGING_IN}(?::| as| with| using| are| is| for| to| at) ",
+        _login,
+        words=_LOGGING_IN_WORDS,
+    ),
+    Rule(_USER_THEN_PASS, _login, words=["user ", "user:", "username", "login"]),
+    Rule(rf"{_ADDRESS_THEN}[^\s/]{{8}}", _login),
 ]

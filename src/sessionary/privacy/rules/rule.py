@@ -1,6 +1,6 @@
 """What a rule is, and what it is given to work with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 TEXT_BREAK = b"\n\x1e\n"
@@ -62,3 +62,6 @@ class Rule(NamedTuple):
     not asked about that stretch again: this keeps the time linear."""
     takes_cue: bool = False
     """No other cue is sought inside this one, which would match again at each of its letters."""
+    words: Sequence[str] = ()
+    """Given these, the pattern is tried only where one stands, in any case. It may take in the
+    byte before the word, and it reads the end of the text as a line break."""

@@ -149,13 +149,21 @@ def _is_secret_entry(name: bytes, value: bytes) -> bool:
     return values.is_credential(decoded if values.is_text(decoded) else value, Strength.SECRET)
 
 
-_COLUMN = r"(?i:pass(?:word|wd|phrase)|pwd|secret|token|(?:api|access|secret|private)[ _-]?key)"
+_KEYS = [
+    f"{kind}{joint}key" for kind in ("api", "access", "secret", "private") for joint in ("", *" _-")
+]
+_COLUMNS = ["password", "passwd", "passphrase", "pwd", "secret", "token", *_KEYS]
 _NEXT_COLUMN = r"""["`*]*(?: *(?:\||│|\t)|[,;]["\w]|, \w+[,\n]|  +[A-Z])"""
-# Alone on its line, `pass` is a Python statement.
-_LAST_COLUMN = rf"""(?:{_COLUMN}|[\w"](?:[,;\t] ?|  +| ?\| ?)"?pass)["`*]* *\r?\n"""
+_LINE_END = r"""["`*]* *\r?\n"""
 
 RULES = [
-    Rule(rf"(?:pass|{_COLUMN}){_NEXT_COLUMN}|{_LAST_COLUMN}", _column),
+    Rule(
+        rf"(?i:{'|'.join(_COLUMNS)})(?:{_NEXT_COLUMN}|{_LINE_END})|pass{_NEXT_COLUMN}",
+        _column,
+        words=["pass", "pw", "secret", "token", *_KEYS],
+    ),
+    # Alone on its line, `pass` is a Python statement.
+    Rule(rf"""[\w"](?:[,;\t] ?|  +| ?\| ?)"?pass{_LINE_END}""", _column),
     Rule(["INSERT INTO ", "insert into "], _insert),
     Rule(["kind: Secret", 'kind": "Secret"', 'kind":"Secret"'], _kubernetes_secret),
 ]
