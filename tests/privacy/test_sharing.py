@@ -11,6 +11,7 @@ import pytest
 
 from builders import Claude, fake_token
 from sessionary import list_sessions, read
+from sessionary.auditing import searching
 from sessionary.auditing.scanning import scan
 from sessionary.exporting.api import export
 from sessionary.exporting.options import ExportOptions
@@ -185,7 +186,10 @@ def test_anonymizing_is_consistent(home):
     assert "Quill" not in text
 
 
-def test_a_scan_tells_of_each_value_once(home):
+@pytest.mark.parametrize("room", [0, 1 << 20])
+def test_a_scan_tells_of_each_value_once(home, monkeypatch, room):
+    monkeypatch.setattr(searching, "_HELD_IN_MEMORY", room)
+    monkeypatch.setattr(searching, "_RUN", room)
     first = leaky().save(home)
     reasoning = [{"type": "thinking", "thinking": f"password={PASSWORD} {fake_token()}"}]
     Claude(cwd="/elsewhere").user("Go").assistant(reasoning).save(home)
@@ -194,6 +198,16 @@ def test_a_scan_tells_of_each_value_once(home):
     lines = [(place.line, place.part) for place in password.locations if place.path == str(first)]
     assert lines == [(1, "user message"), (3, "tool result")]
     assert (token.kind, token.masked, token.length) == ("github", "ghp_********", 40)
+
+
+def test_a_scan_lists_each_copy_of_a_file_that_holds_a_short_password(home):
+    session, lines = Claude().user("Edit it"), [f"line {number}" for number in range(2000)]
+    for edit in ("one", "two"):
+        snippet = "\n".join(["DB_PASSWORD=walrus", *lines, edit])
+        session.add("attachment", attachment={"type": "edited_text_file", "snippet": snippet})
+    session.save(home)
+    (found,) = scan().findings
+    assert [place.line for place in found.locations] == [2, 3]
 
 
 def test_check_fails_only_on_findings(home, cli):

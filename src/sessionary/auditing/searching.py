@@ -1,7 +1,7 @@
 """The credentials in one session, with every place where they lie."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct, field
 
@@ -19,6 +19,9 @@ from sessionary.tools import input_text
 MOST_LOCATIONS = 20
 _SHOWN = 4
 _SHORTEST_SHOWN = 20
+_HELD_IN_MEMORY = 24 << 20  # Bytes of transcript. The rest is decoded again if it is needed.
+_RUN = 2 << 20
+_EVENT_OVERHEAD = 400
 _NEVER_SHOWN = ("password", "private-key")
 
 
@@ -73,40 +76,52 @@ class _Search:
         self._redactor = redactor
         self._selector = f"{session.entry.runtime}:{redactor.redact_id(session.entry.id)}"
         self._snapshot = session.entry.path if session.entry.frozen_id else None
+        self._room = _HELD_IN_MEMORY
 
     def run(self, session: Session) -> None:
         """Twice over, since a value may be given away only after it first appears."""
-        readable = [thread for thread in session.threads() if self._learn(thread)]
-        for thread in readable if self._redactor.has_found_any else ():
+        threads = [(thread, self._learn(thread)) for thread in session.threads()]
+        for thread, events in threads if self._redactor.has_found_any else ():
             path = self._redactor.redact(self._snapshot or thread.entry.path)
-            for event in decode(thread, Facts()):
-                line = event.origin.position.physical_line
-                for part, found in self._findings(event):
+            for run in _runs(events):
+                for event, part, found in self._findings(run):
+                    line = event.origin.position.physical_line
                     self._note(found, Location(self._selector, path, line, part))
 
     def report(self, problem: str) -> None:
         self.result.unread.append(Unread(self._selector, self._redactor.redact(problem)))
 
-    def _learn(self, thread: Session) -> bool:
-        facts = Facts()
+    def _learn(self, thread: Session) -> Iterable[Event]:
+        """Returns the events for the second pass: none, if the thread cannot be read."""
+        facts, held, size = Facts(), [], thread.entry.size
         try:
             with explaining_os_errors():
                 for event in decode(thread, facts):
                     self._redactor.learn_event(event)
+                    if event.origin.position.byte_end > size:  # The file is compressed.
+                        size = event.origin.position.byte_end
+                    if size <= self._room:
+                        held.append(event)
         except SessionaryError as error:
             self.report(error.message)
-            return False
+            return ()
         if lost := [problem for problem in facts.diagnostics if problem.lost]:
             self.report(f"{lost[0].path}:{lost[0].physical_line}: {lost[0].detail}")
-        return True
+        if size > self._room:
+            return decode(thread, Facts())
+        self._room -= size
+        return held
 
-    def _findings(self, event: Event) -> Iterator[tuple[str, Finding]]:
+    def _findings(self, run: list[Event]) -> Iterator[tuple[Event, str, Finding]]:
         redactor = self._redactor
-        yield from ((_part(event), found) for found in redactor.find(_text(event)))
-        for attachment in getattr(event, "attachments", ()):
-            text = text_in(data := attachment.data or b"")
-            inside = redactor.find_in_binary(data) if text is None else redactor.find(text)
-            yield from (("attachment", found) for found in redactor.find(attachment.name) + inside)
+        for event, is_suspect in zip(run, redactor.screen(run), strict=True):
+            for found in redactor.find(_text(event)) if is_suspect else ():
+                yield event, _part(event), found
+            for attachment in getattr(event, "attachments", ()):
+                text = text_in(data := attachment.data or b"")
+                inside = redactor.find_in_binary(data) if text is None else redactor.find(text)
+                for found in redactor.find(attachment.name) + inside:
+                    yield event, "attachment", found
 
     def _note(self, found: Finding, location: Location) -> None:
         digest, credentials = hashlib.sha256(found.value).digest(), self.result.credentials
@@ -122,6 +137,19 @@ class _Search:
         credential.occurrences += not (is_repeat and location.part == "copy")
         if not is_repeat and len(credential.locations) < MOST_LOCATIONS:
             credential.locations.append(location)
+
+
+def _runs(events: Iterable[Event]) -> Iterator[list[Event]]:
+    """The events, a few megabytes at a time."""
+    run, size = [], 0
+    for event in events:
+        run.append(event)
+        size += _EVENT_OVERHEAD + len(_text(event))
+        size += sum(len(each.data or b"") for each in getattr(event, "attachments", ()))
+        if size >= _RUN:
+            yield run
+            run, size = [], 0
+    yield run
 
 
 def _text(event: Event) -> str:

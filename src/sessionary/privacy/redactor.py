@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import chain, starmap
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 import msgspec
 
@@ -18,7 +18,7 @@ from sessionary.privacy.inputs import keyed_texts, named_by, plain_text, text_of
 from sessionary.privacy.known import known_from, known_secrets
 from sessionary.privacy.markers import KNOWN, Ledger, Redaction
 from sessionary.privacy.patterns import to_bytes, to_text
-from sessionary.privacy.revisions import Revisions
+from sessionary.privacy.revisions import Revisions, is_comparable
 from sessionary.privacy.rules.opaque import UNKNOWN_ISSUER
 from sessionary.privacy.rules.rule import Finding
 from sessionary.privacy.rules.values import is_distinctive
@@ -28,6 +28,7 @@ from sessionary.privacy.store import is_trivial
 from sessionary.privacy.views import as_written, readings
 
 _CALL_ID = re.compile(r"(?:toolu|call)_[A-Za-z0-9]{22,24}")
+_COPIES = ("copy", "aside")
 _TRACE_LENGTH = 24
 _MOST_ROUNDS = 8
 _SHORTEST_CUT = 8
@@ -95,7 +96,7 @@ class Redactor:
         elif isinstance(event, ToolCall):
             self._answers.expect(event)
             self._learn_json(event.input)
-        elif isinstance(event, Withheld) and event.kind in ("copy", "aside"):
+        elif _is_learned_in_part(event):
             self.learn(self._revisions.news_in(event.text))
         elif not isinstance(event, Usage):
             self.learn(event.text)
@@ -118,6 +119,8 @@ class Redactor:
             return [False] * len(events)
         texts = [_text_of(event) for event in events]
         by_rule, by_value = self._by_rule.caught, self._by_value.caught
+        if self._traces:  # A copy may repeat a finding in the part that was not read again.
+            by_rule.update(hash(e.text) for e in events if _is_learned_in_part(e))
         for text in chain(texts, _usual_ids(events)) if self._has_values else ():
             if hash(text) not in by_rule:
                 self._by_value.add(text, self._sightings)
@@ -299,10 +302,13 @@ class Redactor:
 
 
 def _text_of(event: Event) -> str:
-    """As `learn_event` reads an event that can be shown."""
     if isinstance(event, ToolCall):
         return text_of_json(event.input)
     return "" if isinstance(event, Usage) else event.text
+
+
+def _is_learned_in_part(event: Event) -> TypeGuard[Withheld]:
+    return isinstance(event, Withheld) and event.kind in _COPIES and is_comparable(event.text)
 
 
 def _usual_ids(events: list[Event]) -> Iterator[str]:

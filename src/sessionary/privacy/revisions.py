@@ -5,6 +5,11 @@ _FILES_REMEMBERED = 64
 _LONGEST_REMEMBERED = 512 << 10
 
 
+def is_comparable(text: str) -> bool:
+    """Long enough to be worth comparing with an earlier copy, and short enough to keep."""
+    return 4 * _STEP < len(text) < _LONGEST_REMEMBERED
+
+
 class Revisions:
     """An agent may record a whole file again with each edit. Only what changed is news."""
 
@@ -13,7 +18,7 @@ class Revisions:
 
     def news_in(self, text: str) -> str:
         """What differs from the last text that opened so, with a wide margin for context."""
-        if not 4 * _STEP < len(text) < _LONGEST_REMEMBERED:
+        if not is_comparable(text):
             return text
         earlier = self._by_opening.pop(text[:_STEP], "")
         self._by_opening[text[:_STEP]] = text
