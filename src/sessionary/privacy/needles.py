@@ -9,7 +9,7 @@ from typing import Any
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-_BYTES_TO_PAY_FOR_A_NEEDLE = 2 << 10
+_BYTES_TO_PAY_FOR_A_NEEDLE = 512
 _LONGEST_FOR_HYPERSCAN = 4000
 
 Starts = dict[int, list[int]]
