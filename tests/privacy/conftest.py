@@ -17,6 +17,7 @@ from sessionary.places import Places
 _LETTERS_AND_DIGITS = string.ascii_letters + string.digits
 _ALPHABETS = {
     "a": _LETTERS_AND_DIGITS,
+    "l": string.ascii_letters,
     "u": _LETTERS_AND_DIGITS + "_-",
     "b": _LETTERS_AND_DIGITS + "+/",
     "h": "0123456789abcdef",

@@ -33,6 +33,25 @@ def test_every_kind_of_leak_is_caught(make):
     assert missed == []
 
 
+@pytest.mark.parametrize(
+    ("template", "most_missed"),
+    [
+        ("api_key=«u20»", 0.005),
+        ("password: -«u15»", 0.04),
+        ("DB_PASSWORD=-«pw»", 0.02),
+        ('client_secret = "«n4»/«a11»"', 0.08),
+        ("password = «l20»", 0.03),
+        ("the API key is «l24»", 0.04),
+        ("echo -n zylo_live_«a24» | wc -c", 0.01),
+        ("use zylo_live_«n20» here", 0.03),
+        ("use zylo_sk_«b24» here", 0.03),
+    ],
+)
+def test_few_values_escape_by_the_luck_of_their_characters(make, template, most_missed):
+    cases = [make.fill(template) for _ in range(600)]
+    assert sum(survives(values, redact(text)) for text, values in cases) <= most_missed * 600
+
+
 def test_leaks_are_caught_in_every_disguise(make, disguises):
     templates = make.templates("leaks.txt")
     for name, disguise in disguises.items():

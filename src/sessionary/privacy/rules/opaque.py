@@ -27,7 +27,7 @@ _RUN = lazy(
     (?P<run>[\w+/-]*+={0,2})(?P<name_goes_on>\.[a-z]{2,5}(?![\w-])|[(@])?"""
 )
 _PREFIXED = lazy(
-    r"((?:(?:[a-z]{1,12}\d{0,3}|[A-Z][A-Z0-9]{1,7})[_-]){1,4})([\w-]{16,}|(?<=_)[A-Za-z0-9+/]{32,}=*)"
+    r"((?:(?:[a-z]{1,12}\d{0,3}|[A-Z][A-Z0-9]{1,7})[_-]){1,4})([\w-]{16,}|(?<=_)[A-Za-z0-9+/]{16,}=*)"
 )
 _TELLING_PREFIXES = words(
     "sk rk ak tk xk key apikey api tok token secret sec pat live priv private auth access bot"
@@ -50,7 +50,10 @@ _JOINTS = (b".", b":", b"|", b"~")
 _PART = lazy(r"[.:|~]([\w-]{1,7}+[\r\n]{1,2}[\w-]{8,200}+|[\w-]{8,200}+)")
 """Read in either direction. A wrap may have left a few of its characters on the nearer line."""
 _URL_PARAMETER = lazy(r"[?&;][\w-]+=$")
-_NO_LABEL = lazy(r"[A-Za-z0-9]*[0-9][A-Za-z][A-Za-z0-9]{5,}|[\w/-]*[./][\w./-]+[:-]\d+[:-]")
+_NO_LABEL = lazy(
+    r"[A-Za-z0-9]*[0-9][A-Za-z][A-Za-z0-9]{5,}|[\w/-]*[./][\w./-]+[:-]\d+[:-]|\b[A-Za-z] (?![:=])"
+)
+"""Another token, a file and line that `grep` put first, and a flag such as that of `echo -n`."""
 
 
 class _Shape(Enum):
@@ -226,11 +229,13 @@ def _has_harmless_label(before: list[bytes]) -> bool:
 # Turns between cases and digits that names seldom make, and random characters often.
 _TURN = "(?:[0-9][A-Z]|[a-z][A-Z][A-Z0-9]|[A-Z][a-z][A-Z0-9]|[A-Z][0-9][a-z])"
 _RANDOM = rf"{_TURN}[A-Za-z0-9]*?{_TURN}[A-Za-z0-9+/]*"
+_ANNOUNCING = "(?:[sraxt]k|key|api|token|pat|live)"
+_PREFIXED_RANDOM = rf"{_ANNOUNCING}[_-][A-Za-z0-9]*?(?:{_TURN}|[a-z][0-9]+[a-z])"
 _HEX_OF_TEXT = r"\b(?:[2-7][0-9a-fA-F]){8}"
-_PREFIXED_LOWER_CASE = r"(?:_|(?:[sraxt]k|key|api|token|pat|live)-)[a-z]*(?:[0-9]+[a-z]+){3}"
+_PREFIXED_LOWER_CASE = rf"(?:_|{_ANNOUNCING}-)[a-z]*(?:[0-9]+[a-z]+){{3}}"
 _PREFIXED_UUID = r"(?:sk|key|tok|token|pat|secret)[_-][0-9a-f]{8}-"
 
 RULES = [
     Rule(cue, _examine, takes_cue=True)
-    for cue in (_RANDOM, _HEX_OF_TEXT, _PREFIXED_LOWER_CASE, _PREFIXED_UUID)
+    for cue in (_RANDOM, _HEX_OF_TEXT, _PREFIXED_RANDOM, _PREFIXED_LOWER_CASE, _PREFIXED_UUID)
 ]

@@ -9,7 +9,7 @@ from sessionary.privacy.rules.names import Strength, category_of, strength_of, w
 from sessionary.privacy.rules.vocabulary import ORDINARY, PASSWORD_WORDS, SENTENCE_WORDS
 
 _LINE_ENDS = lazy(r"""[ \t]*(?:[\r\n\x00]|$|#|["'](?:[,}]|$))""")
-_NO_VALUE = lazy(r"""=|-(?![\w+/-]{20})|--[a-z]|![01]|[\w-]+=["']|[a-z]+[_-][a-z]+=$""")
+_NO_VALUE = lazy(r"""=|--[a-z]|![01]|[\w-]+=["']|[a-z]+[_-][a-z]+=$""")
 _LOGIN = lazy(r"[a-z]\w{1,30}[:/]([^\s/:]{6,80})")
 _REFERENCE = lazy(r"(?i)env|config|settings|pass|secret|token|[._]key")
 _TAKES_VALUE_AFTER_SPACE = lazy(r"(?i)[_.]|pass|pw|shared")
@@ -37,7 +37,7 @@ class Pair(NamedTuple):
             return True
         if self.literal.is_quoted:
             return values.is_credential(value, strength) or self._is_word_for_a_key(strength)
-        if not strength or _NO_VALUE.match(value):
+        if not strength or _NO_VALUE.match(value) or self._is_the_next_flag():
             return False
         if b" " in value:
             return strength == Strength.PASSWORD and values.is_phrase(value)
@@ -79,6 +79,12 @@ class Pair(NamedTuple):
     @property
     def _is_shell(self) -> bool:
         return self.link == b"=" and self.name.isupper()
+
+    def _is_the_next_flag(self) -> bool:
+        value = self.literal.value
+        if not value.startswith(b"-") or (self.link == b"=" and len(value) >= 8):
+            return False
+        return len(value) < 12 or not values.looks_random(value)
 
     def _is_word_for_a_key(self, strength: Strength) -> bool:
         """A bare `token` or `secret` is often set to a name. A `client_secret` is not."""

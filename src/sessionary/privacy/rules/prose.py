@@ -161,7 +161,7 @@ RULES = [
     Rule(vocabulary.FOREIGN_SPELLINGS, _password),
     Rule(
         rf"{_TOKEN}(?: [A-Za-z'-]+)*(?::| is| was| to| -)\s+[`\"'*]*"
-        r"(?:[\w+/-]*(?:[0-9][A-Za-z!]|[A-Za-z][0-9])|[a-z]+-[a-z]+-)",
+        r"(?:[\w+/-]*(?:[0-9][A-Za-z!]|[A-Za-z][0-9]|[a-z][A-Z][a-z]?[A-Z])|[a-z]+-[a-z]+-)",
         _token,
         words=["key", "token", "secret"],
     ),

@@ -93,7 +93,13 @@ def looks_random(value: bytes) -> bool:
         return _common_pairs(value.lower()) < 0.4 * size
     digits = len(value) - len(value.translate(None, b"0123456789"))
     spoken = _CAPITALS.sub(lambda capitals: capitals[0].lower(), value)
-    return _common_pairs(spoken) < 0.29 * size and digits < 0.55 * size
+    share = 0.4 if size >= 16 and _has_short_words(value) else 0.29
+    return _common_pairs(spoken) < share * size and digits < 0.55 * size
+
+
+def _has_short_words(value: bytes) -> bool:
+    """Random letters change case too often to make words."""
+    return len(value) < 3 * len(words_in(value))
 
 
 def _common_pairs(value: bytes) -> int:
@@ -146,7 +152,7 @@ def is_location(value: bytes) -> bool:
     """A path, a URL or an address. A base64 key can have slashes too."""
     if not _LOCATION.fullmatch(value):
         return False
-    return b"." in value or len(value) < 20 or value.islower() or not looks_random(value)
+    return b"." in value or len(value) < 12 or value.islower() or not looks_random(value)
 
 
 @lru_cache(1024)
@@ -177,7 +183,9 @@ def is_odd_word(value: bytes) -> bool:
         return False
     if value[1:].islower():
         return not (_INFLECTED.fullmatch(value.lower()) or value.lower() in vocabulary.PREDICATES)
-    return is_phrase(value) or (len(value) >= 10 and _is_jumble(value))
+    return is_phrase(value) or (
+        len(value) >= 10 and looks_random(value) and _has_short_words(value)
+    )
 
 
 @lru_cache(1024)
@@ -234,11 +242,6 @@ def _is_mixed(value: bytes) -> bool:
 
 def _is_token(value: bytes) -> bool:
     return len(value) >= 16 and bool(_TOKEN.fullmatch(value)) and looks_random(value)
-
-
-def _is_jumble(value: bytes) -> bool:
-    """Random letters change case too often to make words."""
-    return looks_random(value) and len(value) < 3 * len(words_in(value))
 
 
 def _is_sentence(value: bytes) -> bool:
