@@ -11,6 +11,7 @@ from benchmarks.commands import Row, on_a_home, on_a_session
 from benchmarks.homes import Claude, Codex, write_home, write_session
 from benchmarks.interfaces import through_interfaces
 from benchmarks.measure import Bench, install_peers, size_of
+from benchmarks.redaction import redaction_rates
 from benchmarks.stages import by_stage
 from benchmarks.texts import Texts
 
@@ -65,7 +66,8 @@ def main() -> None:
         if name in SESSIONS:
             report(name, home, on_a_session(bench, next(home.rglob("*.jsonl"))))
         else:
-            report(name, home, chain(on_a_home(bench), by_stage(bench), through_interfaces(bench)))
+            parts = on_a_home, redaction_rates, by_stage, through_interfaces
+            report(name, home, chain.from_iterable(part(bench) for part in parts))
 
 
 if __name__ == "__main__":

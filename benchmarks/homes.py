@@ -11,8 +11,10 @@ from typing import Any
 import msgspec
 
 from benchmarks.texts import Texts
+from sessionary.events import ToolCall, ToolResult
 
 Record = dict[str, Any]
+Tooling = ToolCall | ToolResult
 
 _PROJECTS = 40
 _START = datetime(2026, 6, 1, tzinfo=UTC)
@@ -53,6 +55,13 @@ class Claude(_Writer):
         yield self._reply(texts.opaque(24), {"type": "text", "text": texts.prose(600)}, "end_turn")
         yield self._record("system", subtype="turn_duration", durationMs=9000)
         yield {"type": "ai-title", "aiTitle": texts.prose(30)[:60], "sessionId": self.id}
+
+    def record_of(self, event: Tooling) -> Record:
+        if isinstance(event, ToolCall):
+            call = {"type": "tool_use", "id": event.id, "name": event.name, "input": event.input}
+            return self._reply(self.texts.opaque(24), call)
+        result = {"tool_use_id": event.call_id, "type": "tool_result", "content": event.text}
+        return self._record("user", message={"role": "user", "content": [result]})
 
     def _step(self) -> Iterator[Record]:
         texts = self.texts
@@ -199,6 +208,13 @@ def write_session(home: Path, agent: type[_Writer], size: int, texts: Texts) -> 
             file.write(encode(writer.turn(texts.randint(1, 24 if is_large else 2))))
             if file.tell() >= size:
                 return path
+
+
+def write_tooling(home: Path, events: list[Tooling], texts: Texts) -> None:
+    """A session that holds these calls and results, and nothing else."""
+    writer = Claude(texts)
+    (path := writer.path(home)).parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(msgspec.json.Encoder().encode_lines(map(writer.record_of, events)))
 
 
 def write_home(home: Path, sessions: int, total: int, seed: int) -> None:

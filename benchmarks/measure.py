@@ -1,10 +1,12 @@
-"""Whole processes, timed from outside, in an environment that holds nothing of the user's."""
+"""Timing. Whole processes run in an environment that holds nothing of the user's."""
 
 import os
 import shutil
 import statistics
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -108,6 +110,12 @@ def install_peers(work: Path) -> None:
     if not (work / "peers/bin/agent-dump").exists():
         subprocess.run([sys.executable, "-m", "venv", work / "peers"], check=True)
         subprocess.run([work / "peers/bin/pip", "install", "--quiet", *PEERS], check=True)
+
+
+def cpu_seconds(work: Callable[[], None]) -> float:
+    started = time.process_time()
+    work()
+    return time.process_time() - started
 
 
 def size_of(folder: Path) -> int:
