@@ -88,6 +88,7 @@ DISGUISES = {
     "log": _each_line(lambda number: f"web-1  | 2026-03-01T10:00:{number % 60:02}Z "),
     "json": lambda text: json.dumps({"out": f"{text}\n"}),
     "json twice": lambda text: json.dumps({"event": json.dumps({"out": text})}),
+    "notebook": lambda text: json.dumps({"source": f"{text}\nend".splitlines(True)}, indent=1),
     "coloured": lambda text: re.sub(r"[A-Za-z]{4}", "\x1b[1;31m\\g<0>\x1b[0m", text, count=2),
     "html": lambda text: f"<pre>{html.escape(text)}</pre>",
     "percent": lambda text: f"GET /run?q={quote(text, safe='')} 200",

@@ -41,6 +41,7 @@ def test_every_kind_of_leak_is_caught(make):
         ("DB_PASSWORD=-«pw»", 0.02),
         ('client_secret = "«n4»/«a11»"', 0.08),
         ("password = «l20»", 0.03),
+        ("define('DB_PASSWORD', '«l12»');", 0.01),
         ("the API key is «l24»", 0.04),
         ("echo -n zylo_live_«a24» | wc -c", 0.01),
         ("use zylo_live_«n20» here", 0.03),
@@ -172,10 +173,18 @@ def test_a_token_is_caught_wherever_a_line_wraps(make, template, cut):
         ('{{"client_secret": "{}"}}', "sunshine"),
         ("X-Api-Key: {}", "sunshine"),
         ('password: "{}"', "open the door"),
+        ("<pre>password={}</pre>", "violinwalrusyogurt"),
+        ("PASSWORD: ${{POSTGRES_PASSWORD:-{}}}", "violinwalrusyogurt"),
+        ("keytool -list -storepass {}", "Violin-Walrus-Yogurt0"),
     ],
 )
 def test_a_credential_may_be_plain_words(template, value):
     assert redact(template.format(value)) == template.format(MARKER)
+
+
+def test_a_value_that_ends_in_a_line_break_does_not_run_into_the_next_key():
+    text = '{{\n "password": "{}\\n",\n "user": "sam"\n}}'
+    assert redact(text.format("Walrus77igloo")) == text.format(MARKER)
 
 
 def test_a_cut_colour_code_hides_no_token(make):

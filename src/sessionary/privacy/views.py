@@ -14,7 +14,7 @@ from sessionary.text import TERMINAL_SEQUENCE
 GAP = b"\x1a"
 """Stands in a view for a marker, so that no rule takes a marker's words for text."""
 
-_CONTROLS = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"e": b"\x1b", b"033": b"\x1b"}
+_CONTROLS = {b"r": b"\r", b"t": b"\t", b"e": b"\x1b", b"033": b"\x1b"}
 
 
 class _Disguise(NamedTuple):
@@ -34,6 +34,8 @@ def _unescaped(escape: bytes) -> bytes:
     if code[:1] == b"u":
         units = bytes.fromhex(code.replace(b"\\", b"").replace(b"u", b"").decode())
         return to_bytes(units.decode("utf-16-be", "surrogatepass"))
+    if code[:1] == b"n":
+        return b"\n"
     if code[:1] == b"x":
         return bytes.fromhex(code[1:].decode())
     return b"" if code.endswith(b"\n") else _CONTROLS.get(code, code or b"\\")
@@ -55,10 +57,12 @@ def _nothing(_: bytes) -> bytes:
 
 _HEX = "[0-9A-Fa-f]"
 _TERMINAL = _disguise(b"\x1b", TERMINAL_SEQUENCE.pattern, _nothing)
+_NEXT_STRING = r'\\*+",(?:\r?\n|\\++n) *+\\*+"(?![\w-]*+\\*+":)'
+"""A notebook keeps each line as a string of its own."""
 _BACKSLASHES = _disguise(
     b"\\",
-    rf"\\\\*+(?:[nrt!-/:-@\[\]-`{{-~]|u[dD][89abAB]{_HEX}{{2}}\\+u{_HEX}{{4}}|u{_HEX}{{4}}"
-    rf"|x{_HEX}{{2}}|(?:e|033)(?=\[)|\r?\n|(?<=\\\\))",
+    rf"\\\\*+(?:n(?:{_NEXT_STRING})?|[rt!-/:-@\[\]-`{{-~]|u[dD][89abAB]{_HEX}{{2}}\\+u{_HEX}{{4}}"
+    rf"|u{_HEX}{{4}}|x{_HEX}{{2}}|(?:e|033)(?=\[)|\r?\n|(?<=\\\\))",
     _unescaped,
 )
 _WIDE_CHARACTERS = _disguise(b"\0", r"\0(?:(?=[^\0]\0)|(?<=\0[^\0]\0))", _nothing)

@@ -51,6 +51,7 @@ _LINKS = {
     # name="…" value="…" in markup, a `name:` above a `value:`, and Terraform's variables
     "field": lazy(
         rf"""(?x){_QUOTE}?(?:(?:[ ]type="\w+")?[,;]?{_BLANKS}(?:(?://|\#)[ ]+)?
+            |\r?\n[^\n{{(=<"']{{0,100}}?\S[ ]{{2,40}}+  # Indented behind any log's prefix
             |[ ]\{{[^{{}}]{{0,200}}?(?=default))
         {_QUOTE}?(?:\w{{1,24}}:)?(?i:(?:parameter)?value|default){_QUOTE}?[ \t]*[:=][ \t]*
         """
@@ -141,16 +142,16 @@ def _literal(data: bytes, form: str, position: int) -> Literal | None:
 _SUFFIX = r"(?:[_-][\w-]+|\.(?:value|[0-9]+)|[A-Z0-9]\w*)"
 _NAME = rf"(?:{KEYWORD}{_SUFFIX}?|(?i:(?:password|secret|key|cred(?:ential)?)s))"
 _SIGN = r"(?:[:=]|<<<|REG_SZ|：|\?=|<-|->|!=|\|\||\?\?|(?:[(\[][\w ]+[)\]]| #?[0-9]+):)"
-_DIGIT_OR_PHRASE = r"[\w+/.!?@#$%^&*-]*[0-9][\w+/.!?@#$%^&*-]|[A-Za-z]+[0-9]|[a-z]+-[a-z]+-"
+_DIGIT_OR_PHRASE = r"[\w+/.!?@#$%^&*-]*[0-9][\w+/.!?@#$%^&*-]|[A-Za-z]+(?:[0-9]|-[A-Za-z]+-)"
 _ASSIGNS = rf"{_CLOSING}\]*[ \t]*(?:\.\.+ ?)?(?:\[\] *|\{{ get;[ a-z;]*\}} )?{_SIGN}[=>* \t]*"
 _UNUSUAL = r"(?:[0-9!]|\w[@#$%^&*+?]\w|[a-z]-[a-z]+-)"
+_LIKELY_STRING = rf"""{_QUOTE}+[^\s"'`]*(?:{_UNUSUAL}|[a-z]\.[a-z]+\.|[A-Za-z]{{12}})"""
 # Code assigns to keys and tokens all the time, so there the cue asks for a likely value too.
 _LIKELY_VALUE = (
     rf"(?:[^\s({{,]*(?:{_UNUSUAL}|\({_QUOTE})|[^\s({{,.]*[A-Za-z]{{12}}"
     rf"|-?[\r\n]|[\[|]|[A-Z]\w+ \S|{_QUOTE}[a-z]{{6}}|[a-z]{{6,}}[\r\n]"
-    rf"|&?\w+ (?:=|->) {_QUOTE}|{_QUOTE}\w+ |\{{\s*\W?(?:value|sensitive))"
+    rf"|&?\w+ (?:=|->) {_QUOTE}|{_QUOTE}\w+ |\{{\s*\W?(?:value|sensitive)|{_LIKELY_STRING})"
 )
-_LIKELY_STRING = rf"""{_QUOTE}+[^\s"'`]*(?:{_UNUSUAL}|[a-z]\.[a-z]+\.|[A-Za-z]{{12}})"""
 _NEXT_ARGUMENT = rf"{_QUOTE}[)\]]? ?{_OR_ELSE}\s*"
 _WHAT_FOLLOWS = (
     rf"{_ASSIGNS}{_LIKELY_VALUE}|=\w{{6}}",

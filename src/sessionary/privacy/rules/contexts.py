@@ -255,6 +255,12 @@ _LANGUAGES = [
     _cautious(
         "hmac.new(|Fernet(|AES.new(|crypt.hash(|hashSync(|hashpw(", rf"[\w.]+\({_BEFORE_QUOTE}"
     ),
+    _convention(  # A wallet's key looks like a hash.
+        "Wallet(|ToAccount(|from_key(",
+        r"""\w+\(["']((?:0x)?[0-9a-fA-F]{64})["']""",
+        Strength.TOKEN,
+        "private-key",
+    ),
 ]
 _FILES = [
     _convention(  # .pgpass
@@ -271,6 +277,7 @@ _FILES = [
         "snmp-server community |rocommunity |rwcommunity |masterauth |enable secret ",
         r"(?:snmp-server |enable )?\w+ ",
     ),
+    _cautious("password is generated for ", r"[a-z ]+\S{1,80}: "),  # MySQL's first log.
     _token(".login=|.login =|_LOGIN=", r".\w+ ?= ?"),  # A token, given in place of a user.
     _cautious(  # Alone on its line, and unlike the name of a test that passed.
         "PASS: ", r"PASS: (?!(?i:test))(?=[^\s/]{0,80}[A-Z!#$%^*+]|[a-z]{1,40}\d\d)"

@@ -105,7 +105,7 @@ def _of_ending(parts: list[bytes]) -> Strength:
         return Strength.TOKEN if before in _STORED_SECRETS else Strength.SECRET
     if last == b"key" and before in vocabulary.SECRET_QUALIFIERS:
         return Strength.TOKEN if is_public else Strength.SECRET
-    if is_public:
+    if is_public or parts[-3:-1] == [b"public", b"key"]:
         return Strength.NONE
     if last == b"token":
         return Strength.SECRET

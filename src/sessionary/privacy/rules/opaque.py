@@ -41,7 +41,8 @@ _TELLING_START = lazy(r"[a-z]+_(?:prod|sandbox|staging)_|(?:[b-z]sk|[a-z]{3,}(?:
 _CONSTANT = lazy(r"(?:[A-Z0-9]{1,11}_){2,}[A-Z0-9]{1,11}")
 _PUBLIC_WORDS = words("public publishable id")
 _PUBLIC_SHAPES = lazy(
-    r"Qm\w{44}$|[13][a-km-zA-HJ-NP-Z1-9]{25,33}$|_Z|g?AAAA|MII|MFkw|MCow|iVBOR|.*(?:ABCDEF|abcdef|01234)"
+    r"Qm\w{44}$|[13][a-km-zA-HJ-NP-Z1-9]{25,33}$|_Z|g?AAAA|MII|MFkw|MCow|iVBOR"
+    r"|.*(?:ABCDEF|abcdef|01234|FormBoundary)"
 )
 _BLOCK_LINE = lazy(r"(?<![\w+/=])(?![0-9a-f]{40})[A-Za-z0-9+/]{40,}+(?![@_])|-----(?:BEGIN|END)")
 _BASE64_LINE = lazy(r"""(?:.*[\s"':>\x80-\xff]|.*\d-|-)?[A-Za-z0-9+/]+=*""")

@@ -8,7 +8,7 @@ from sessionary.privacy.rules.literals import LONGEST, Literal
 from sessionary.privacy.rules.names import Strength, category_of, strength_of, words_in
 from sessionary.privacy.rules.vocabulary import ORDINARY, PASSWORD_WORDS, SENTENCE_WORDS
 
-_LINE_ENDS = lazy(r"""[ \t]*(?:[\r\n\x00]|$|#|["'](?:[,}]|$))""")
+_LINE_ENDS = lazy(r"""[ \t]*(?:[\r\n\x00]|$|#|</|["'](?:[,}]|$))""")
 _NO_VALUE = lazy(r"""=|--[a-z]|![01]|[\w-]+=["']|[a-z]+[_-][a-z]+=$""")
 _LOGIN = lazy(r"[a-z]\w{1,30}[:/]([^\s/:]{6,80})")
 _REFERENCE = lazy(r"(?i)env|config|settings|pass|secret|token|[._]key")
@@ -63,6 +63,8 @@ class Pair(NamedTuple):
             return min(strength, Strength.SECRET)
         if b"," in self.link and not self._is_first_argument():
             return min(strength, Strength.TOKEN) if self.literal.value.isalnum() else Strength.NONE
+        if b"," in self.link and self.name.isupper():  # It defines a constant or a variable.
+            return strength
         if self.form == "cell" and b"pass" not in name and values.is_phrase(self.literal.value):
             return Strength.NONE
         if self.link.startswith(b"(") and not name.startswith((b"get", b"read")):
@@ -79,6 +81,12 @@ class Pair(NamedTuple):
     @property
     def _is_shell(self) -> bool:
         return self.link == b"=" and self.name.isupper()
+
+    @property
+    def _is_default(self) -> bool:
+        """As in `${DB_PASSWORD:-word}`, unlike `${DB_PASSWORD:?message}` or a substring."""
+        is_expanded = self.data.endswith(b"${%s%s" % (self.name, self.link), 0, self.literal.start)
+        return is_expanded and self.literal.value[:1].isalpha()
 
     def _is_the_next_flag(self) -> bool:
         value = self.literal.value
@@ -125,9 +133,8 @@ class Pair(NamedTuple):
         """Whether the value is all that is assigned, rather than the start of a sentence."""
         end = self.literal.end
         is_in_query = self.link == b"=" and self.data[end : end + 1] in (b"&", b";")
-        return (
-            self._is_flag or self._is_shell or is_in_query or bool(_LINE_ENDS.match(self.data, end))
-        )
+        is_all = is_in_query or self._is_default or bool(_LINE_ENDS.match(self.data, end))
+        return is_all or self._is_flag or self._is_shell
 
     def _is_word_meant_literally(self, strength: Strength) -> bool:
         """A word without quotes is a password in a settings file, and a variable in code."""

@@ -48,6 +48,7 @@ _TECHNICAL = lazy(
 )
 _CALL = lazy(r"[&*!@$(\[{]*+([A-Za-z_][\w$]*+(?:(?:[?!]?\.|::|->)[\w$]++)*+)!?[(\[<{]")
 _MEMBER = lazy(r"[&*!@$]*[A-Za-z_]+(?:\d|32|64)?(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*)+[!?]*")
+_NUMBERED_TERM = lazy(r"(?<=[a-z\d])(?:Base(?:32|58|64)|Sha(?:256|512)|Utf8|X509|OAuth2|Http2)")
 _IDENTIFIER = lazy(r"[&*!$]*[A-Za-z_]+\d?[!?]?")
 _CONSTANT = lazy(r"[A-Z][A-Z0-9]{0,11}(?:_[A-Z]+\d{0,4}|_\d{1,3})+")
 _WORDS = lazy(r"[A-Za-z]+\d?(?:[-_ .:/][A-Za-z]+\d?)*[.:?]?")
@@ -138,7 +139,8 @@ def is_code(value: bytes) -> bool:
         head, *_, tail = words_in(value) * 2
         is_familiar = b"_" in value or not vocabulary.ORDINARY.isdisjoint((head, tail))
         return (is_familiar or not value[-2:].isdigit()) and not _is_token(value)
-    return bool(_IDENTIFIER.fullmatch(value)) and not _is_token(value) and not _is_name_like(value)
+    name = _NUMBERED_TERM.sub(b"_", value) if value[:1].islower() else value
+    return bool(_IDENTIFIER.fullmatch(name)) and not _is_token(value) and not _is_name_like(name)
 
 
 def _is_name_like(value: bytes) -> bool:
@@ -183,9 +185,7 @@ def is_odd_word(value: bytes) -> bool:
         return False
     if value[1:].islower():
         return not (_INFLECTED.fullmatch(value.lower()) or value.lower() in vocabulary.PREDICATES)
-    return is_phrase(value) or (
-        len(value) >= 10 and looks_random(value) and _has_short_words(value)
-    )
+    return is_phrase(value) or (len(value) >= 10 and _is_jumble(value))
 
 
 @lru_cache(1024)
@@ -196,8 +196,7 @@ def is_credential(value: bytes, strength: Strength) -> bool:
             return False
         return strength != Strength.NONE and _is_token(value) and is_password_like(value)
     if strength == Strength.SECRET:
-        is_long_word = len(value) >= 12 and value.isalpha() and value.islower()
-        if is_long_word:
+        if len(value) >= 12 and value.isalpha() and (value.islower() or _is_jumble(value)):
             return not (is_placeholder(value) or is_ordinary(value))
         return (is_password_like(value) and not is_ordinary(value)) or is_phrase(value)
     if not (_LETTER.search(value) or _DIGIT_OR_SIGN.search(value.strip(b"*?=#"))):
@@ -242,6 +241,10 @@ def _is_mixed(value: bytes) -> bool:
 
 def _is_token(value: bytes) -> bool:
     return len(value) >= 16 and bool(_TOKEN.fullmatch(value)) and looks_random(value)
+
+
+def _is_jumble(value: bytes) -> bool:
+    return looks_random(value) and _has_short_words(value)
 
 
 def _is_sentence(value: bytes) -> bool:

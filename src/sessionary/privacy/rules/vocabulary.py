@@ -27,7 +27,7 @@ SECRET_QUALIFIERS = words("""
 
 PUBLIC_QUALIFIERS = words("""
     public pub socket websocket publishable site host cache idempotency primary foreign partition
-    sort row object s3 map hash index lookup query storage unique dedupe dedup routing group page
+    sort row object s3 map hash index lookup query storage unique dedupe dedup group page
     next prev continuation pagination cursor sync cancel cancellation max min num total input output
     eos bos pad unk sep cls mask stop start end first last lock gpg pgp issue project
     translation i18n message cookie render compiler second third final
