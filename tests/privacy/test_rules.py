@@ -187,6 +187,12 @@ def test_a_value_that_ends_in_a_line_break_does_not_run_into_the_next_key():
     assert redact(text.format("Walrus77igloo")) == text.format(MARKER)
 
 
+@pytest.mark.parametrize("quote", "\"'`")
+def test_a_bare_password_goes_whole_whatever_quotes_it_holds(make, quote):
+    password = quote.join(make.chars("a", 9) for _ in range(12))
+    assert redact(f"curl -u sam:{password} host") == f"curl -u sam:{MARKER} host"
+
+
 def test_a_cut_colour_code_hides_no_token(make):
     token = "gh" + "p_" + make.chars("h", 36)
     assert not survives([token[4:]], redact(f"x \x1b[1;{token}"))

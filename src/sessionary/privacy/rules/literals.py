@@ -32,7 +32,8 @@ _QUOTED = lazy(
 )
 # Bytes from E3 to E9, and EF, start CJK text, which follows a value with no space between.
 _BARE = lazy(
-    r"""["'`\x1a]*+((?:[^\x00-\x20"'`<\\\xe3-\xe9\xef]{1,128}+|["'\\](?=\w)|<(?!/|br)){1,32}+)"""
+    r"""["'`\x1a]*+((?:[^\x00-\x20"'`<\\\xe3-\xe9\xef]{1,128}+"""
+    r"""|(?:["'\\]|(?<!:)`)(?=\w)|<(?!/|br)){1,32}+)"""
 )
 _NAME_OF_ANOTHER = lazy(r"""[^\s=]++=["']?\x1a""")
 """Its value was removed by an earlier redaction."""
