@@ -70,9 +70,11 @@ _cautious = partial(_convention, strength=Strength.SECRET)
 _token = partial(_convention, strength=Strength.TOKEN, category="bearer-token")
 
 _URL_PASSWORD = lazy(
-    r"://[^\s/:\"<>]{0,128}:(?!\d+[/?,]|x-oauth-basic)([^\s\"`]{1,256}?)"
+    r"://[^\s/:\"<>]{0,128}:(?!\d+[?,]|x-oauth-basic)([^\s\"`]{1,256}?)"
     r"@(?![^\s/@\"',]{0,64}@)[\w\[$<{%]"
 )
+_PORT_AND_PATH = lazy(r"\d+/(?:([A-Za-z0-9+/=]{12,})$)?")
+"""A password in base64 can start like this too."""
 _SAMPLE_URL = lazy(
     r"(?i)://(?:(?:my|some)?(?:user|login|name|key|access|foo|test)\w*:|[^@]*@(?:[\w.-]*example|(?:my)?host)"
     r"|(\w+):\1@[\w-]+(?![\w.-]))"
@@ -88,6 +90,8 @@ _SESSIONS = lazy(r"(?i)sess|sid(?!e)|auth|token|jwt|login|remember|key")
 
 def _url(scan: Scan, start: int) -> None:
     login = _URL_PASSWORD.match(scan.data, start)
+    if login and (path := _PORT_AND_PATH.match(login[1])):
+        login = login if path[1] and values.looks_random(path[1]) else None
     if login and _is_weak_password(login[1]) and not _SAMPLE_URL.match(scan.data, start):
         scan.report(*login.span(1), "password")
     else:
