@@ -176,6 +176,9 @@ def test_a_token_is_caught_wherever_a_line_wraps(make, template, cut):
         ("<pre>password={}</pre>", "violinwalrusyogurt"),
         ("PASSWORD: ${{POSTGRES_PASSWORD:-{}}}", "violinwalrusyogurt"),
         ("keytool -list -storepass {}", "Violin-Walrus-Yogurt0"),
+        ("password = {}", "-violin-walrus-yogurt-igloo"),
+        ("run --password {} now", "-Violin2031Walrus99igloo"),
+        ("password: {}", "walrusBase64"),
     ],
 )
 def test_a_credential_may_be_plain_words(template, value):

@@ -35,7 +35,9 @@ KEYWORD = (
 KEYWORD_STARTS = [
     *("pass", "pw", "pswd", "psk", "mnemonic", "secret", "token", "key", "auth", "cred", "pepper"),
     *("jwt", "licen", "_cookie", "pin", "otp"),
-    *(f"pat{after}" for after in f"{punctuation}{digits} \t"),  # Or each `path` would be tried.
+    # Or each `path` would be tried.
+    *(f"pat{after}" for after in f"{punctuation}{digits} \t\r\n：│"),
+    *(f"pat{suffix.decode()}" for suffix in vocabulary.NEUTRAL_SUFFIXES),
 ]
 
 _WORD = lazy(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")

@@ -92,6 +92,8 @@ class Pair(NamedTuple):
         value = self.literal.value
         if not value.startswith(b"-") or (self.link == b"=" and len(value) >= 8):
             return False
+        if len(value) > 20 and (self.form != "space" or not value.islower()):
+            return False
         return len(value) < 12 or not values.looks_random(value)
 
     def _is_word_for_a_key(self, strength: Strength) -> bool:

@@ -139,8 +139,15 @@ def is_code(value: bytes) -> bool:
         head, *_, tail = words_in(value) * 2
         is_familiar = b"_" in value or not vocabulary.ORDINARY.isdisjoint((head, tail))
         return (is_familiar or not value[-2:].isdigit()) and not _is_token(value)
-    name = _NUMBERED_TERM.sub(b"_", value) if value[:1].islower() else value
+    name = _without_numbered_terms(value)
     return bool(_IDENTIFIER.fullmatch(name)) and not _is_token(value) and not _is_name_like(name)
+
+
+def _without_numbered_terms(value: bytes) -> bytes:
+    """`tokenBase64` is a variable in spite of its digits. `walrusBase64` may be a password."""
+    name, terms = _NUMBERED_TERM.subn(b"_", value)
+    is_familiar = terms and not vocabulary.ORDINARY.isdisjoint(words_in(name))
+    return name if is_familiar and value[:1].islower() else value
 
 
 def _is_name_like(value: bytes) -> bool:
