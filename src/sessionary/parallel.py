@@ -1,8 +1,12 @@
 """Batches on any `concurrent.futures.Executor`."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextvars import ContextVar, copy_context
+from functools import cache
 from itertools import islice
+from operator import call
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from sessionary.errors import SessionaryError
@@ -15,9 +19,13 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+"""Those that this process may use: in a container, often far fewer than the machine has."""
+
 _TASK_BYTES = 4 << 20  # Enough work to outweigh the trip to another process.
 _COST_OF_A_FILE = 32 << 10
-_TASKS_IN_FLIGHT = max(64, 4 * (os.cpu_count() or 1))  # Bounds the results held in memory.
+_TASKS_IN_FLIGHT = max(64, 4 * CORES)  # Bounds the results held in memory.
+_call_once: ContextVar[Callable[..., Any]] = ContextVar("call_once")
 
 
 class Executor(Protocol):
@@ -38,7 +46,7 @@ class AllCores:
         if self._workers is None:
             from sessionary.workers import Workers
 
-            self._workers = Workers()
+            self._workers = Workers(CORES)
         return self._workers.submit(fn, *args, **kwargs)
 
     def __enter__(self) -> Self:
@@ -57,7 +65,7 @@ def run_batch(
     """Each item with its result, in the order of finishing. `work` and the items must pickle."""
     tasks = _tasks(items, size)
     if executor is None or len(tasks) < 2:
-        yield from ((item, work(item)) for item in items)
+        yield from zip(items, _results(work, items), strict=True)
         return
     from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 
@@ -80,6 +88,12 @@ def run_batch(
             future.cancel()
 
 
+def shared_in_batch(read: Callable[..., R], *arguments: Hashable) -> R:
+    """`read(*arguments)`. In a batch, items that are worked on together get one answer."""
+    result: R = _call_once.get(call)(read, *arguments)
+    return result
+
+
 def _tasks(items: Sequence[T], size: Callable[[T], int]) -> list[list[T]]:
     """Largest first, so that no core is left alone with a large item at the end."""
     tasks: list[list[T]] = []
@@ -94,4 +108,10 @@ def _tasks(items: Sequence[T], size: Callable[[T], int]) -> list[list[T]]:
 
 
 def _run_task(work: Callable[[T], R], items: list[T]) -> list[R]:
-    return [work(item) for item in items]
+    return list(_results(work, items))
+
+
+def _results(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    context = copy_context()
+    context.run(_call_once.set, cache(call))
+    return (context.run(work, item) for item in items)

@@ -12,6 +12,7 @@ from typing import Any, NoReturn, TypeVar
 
 R = TypeVar("R")
 
+_MOST_WORKERS = 61  # Windows cannot wait for more.
 _GRACE_SECONDS = 10  # For the pool to end a stopped worker, which otherwise ends itself.
 _in_a_task = threading.Lock()
 _is_stopping = threading.Event()
@@ -20,10 +21,10 @@ _received: list[int] = []
 
 
 class Workers(ProcessPoolExecutor):
-    def __init__(self) -> None:
+    def __init__(self, cores: int) -> None:
         # Nobody reads the pipe, so one message wakes every worker.
         alarm, self._alarm = multiprocessing.Pipe(duplex=False)
-        super().__init__(initializer=_start, initargs=(alarm,))
+        super().__init__(min(cores, _MOST_WORKERS), initializer=_start, initargs=(alarm,))
 
     def submit(self, fn: Callable[..., R], /, *args: Any, **kwargs: Any) -> Future[R]:
         return super().submit(_interruptibly, fn, *args, **kwargs)

@@ -7,6 +7,7 @@ import stat
 import pytest
 
 from builders import Claude
+from sessionary import scan
 from sessionary.errors import SessionaryError
 from sessionary.places import Places
 from sessionary.privacy import rules_fingerprint
@@ -141,3 +142,14 @@ def test_trivial_values_are_not_stored(project):
     imported = import_secrets("a.env")
     assert [secret.name for secret in imported.added] == ["A", "B"]
     assert imported.skipped == ["MODE", "PORT"]
+
+
+def test_each_batch_reads_each_projects_secrets_afresh(home, project):
+    Claude().user(f"It is {SECRET}").save(home)
+    Claude(cwd=str(home)).user(f"Not ours: {SECRET}").save(home)
+    Claude().user(f"Still {SECRET}").save(home)
+    places = Places()
+    assert scan(places=places).findings == []
+    (project / ".env").write_text(f"TOKEN={SECRET}")
+    [found] = scan(places=places).findings
+    assert len(found.sessions) == 2

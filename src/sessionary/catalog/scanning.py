@@ -1,6 +1,5 @@
 """Running one scan over the cache's blocks, many at a time."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import takewhile
@@ -8,6 +7,7 @@ from itertools import takewhile
 from sessionary.catalog.blocks import BULKY, Kind, unpacked
 from sessionary.catalog.cache import Cache, Text
 from sessionary.catalog.query import Found
+from sessionary.parallel import CORES
 
 Scan = Callable[[list[bytes]], dict[int, Found]]
 _Findings = list[tuple[Text, Found]]
@@ -57,7 +57,7 @@ def _in_threads(scan: Scan, batches: Iterable[list[Text]]) -> Iterator[tuple[Tex
     from concurrent.futures import Future, ThreadPoolExecutor
 
     running: deque[Future[_Findings]] = deque()
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(CORES) as pool:
         for batch in batches:
             running.append(pool.submit(_findings, scan, batch))
             if len(running) > _BATCHES_IN_FLIGHT:

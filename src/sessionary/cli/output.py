@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from sessionary.errors import SessionaryError
-from sessionary.parallel import AllCores, Executor
+from sessionary.parallel import CORES, AllCores, Executor
 from sessionary.progress import OnProgress, Progress, unobserved
 from sessionary.text import counted, printable
 
@@ -33,7 +33,7 @@ class Reply(Struct, frozen=True):
 class Batch(TypedDict):
     """The arguments that every batch function takes."""
 
-    executor: Executor
+    executor: Executor | None
     on_progress: OnProgress
 
 
@@ -89,9 +89,9 @@ class Console:
 
     @contextmanager
     def batch(self) -> Iterator[Batch]:
-        """All cores, and a progress bar."""
+        """Workers, if there is more than one core for them, and a progress bar."""
         with AllCores() as cores, self.progress() as on_progress:
-            yield Batch(executor=cores, on_progress=on_progress)
+            yield Batch(executor=cores if CORES > 1 else None, on_progress=on_progress)
 
     @contextmanager
     def progress(self) -> Iterator[OnProgress]:

@@ -1,7 +1,7 @@
 """Secrets whose values we know before reading a transcript.
 
-The sources are read afresh each time, so that a server sees a change at once. What is made from
-their content is cached, so that a redactor for each of hundreds of sessions costs little.
+Outside a batch the sources are read afresh each time, so that a server sees a change at once.
+What is made from their content is cached.
 """
 
 import os
@@ -13,6 +13,7 @@ from itertools import islice
 from pathlib import Path
 
 from sessionary.config import configured_path
+from sessionary.parallel import shared_in_batch
 from sessionary.places import Places
 from sessionary.privacy.detector import detect
 from sessionary.privacy.index import ValueIndex
@@ -46,7 +47,14 @@ known_from = lru_cache(64)(KnownSecrets)
 
 
 def known_secrets(places: Places, project: str | None) -> KnownSecrets:
-    settings = read_settings(places)
+    settings = shared_in_batch(read_settings, places)
+    spellings = [*shared_in_batch(_of_the_user, places, settings)]
+    for variables in _project_files(project):
+        spellings += ((value, value) for value in _secrets_among(variables, settings))
+    return known_from(tuple(spellings))
+
+
+def _of_the_user(places: Places, settings: Settings) -> Pairs:
     try:
         declared = slicc_secrets(places) | {value: value for value in _declared(places, settings)}
     except OSError as error:
@@ -54,9 +62,8 @@ def known_secrets(places: Places, project: str | None) -> KnownSecrets:
         hint = "Make it readable. If config.toml names it under [redaction], you can take it out."
         raise unavailable(message, hint) from error
     spellings = [(text, secret) for text, secret in declared.items() if not is_trivial(secret)]
-    for variables in (tuple(places.env.items()), *_project_files(project)):
-        spellings += ((value, value) for value in _secrets_among(variables, settings))
-    return known_from(tuple(spellings))
+    exported = _secrets_among(tuple(places.env.items()), settings)
+    return (*spellings, *((value, value) for value in exported))
 
 
 def _declared(places: Places, settings: Settings) -> Iterator[str]:

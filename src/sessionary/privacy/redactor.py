@@ -8,6 +8,7 @@ from typing import Any, Self, TypeGuard
 import msgspec
 
 from sessionary.events import Attachment, Event, Message, ToolCall, ToolResult, Usage, Withheld
+from sessionary.parallel import shared_in_batch
 from sessionary.places import Places
 from sessionary.privacy.answers import Answers
 from sessionary.privacy.attachments import strings_in, text_in
@@ -63,8 +64,8 @@ class Redactor:
     def for_project(cls, places: Places, project: str | None = None) -> Self:
         """A redactor that has the user's secrets and rules, or else `redaction-unavailable`."""
         redactor = cls()
-        redactor._user_rules = user_rules(read_settings(places))
-        redactor._known = known_secrets(places, project)
+        redactor._user_rules = user_rules(shared_in_batch(read_settings, places))
+        redactor._known = shared_in_batch(known_secrets, places, project)
         return redactor
 
     @property
