@@ -10,6 +10,8 @@ from sessionary.places import Places
 
 T = TypeVar("T", bound=msgspec.Struct)
 
+_TABLES = ("redaction", "slicc")
+
 
 def config_path(places: Places) -> Path:
     return places.folder("config") / "config.toml"
@@ -25,8 +27,15 @@ def settings(places: Places, table: str, kind: type[T]) -> T:
     path = config_path(places)
     try:
         tables = msgspec.toml.decode(path.read_text("utf-8-sig")) if path.exists() else {}
-        return msgspec.convert(tables.get(table, {}), kind)
     except (msgspec.MsgspecError, UnicodeDecodeError) as error:
+        hint = "Correct it and save it as UTF-8."
+        raise usage_error(f"{path} is not valid: {error}.", hint) from error
+    if strays := tables.keys() - _TABLES:  # A misspelt [redaction] would protect nothing.
+        hint = f"Put each setting under {' or '.join(f'[{name}]' for name in _TABLES)}."
+        raise usage_error(f"{path} is not valid: {min(strays)!r} is not one of its tables.", hint)
+    try:
+        return msgspec.convert(tables.get(table, {}), kind)
+    except msgspec.MsgspecError as error:
         keys = ", ".join(field.encode_name for field in msgspec.structs.fields(kind))
-        hint = f"Correct it and save it as UTF-8. [{table}] takes {keys}."
+        hint = f"Correct it. [{table}] takes {keys}."
         raise usage_error(f"{path} is not valid: {error}.", hint) from error

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import islice
@@ -65,7 +65,7 @@ def run_batch(
     """Each item with its result, in the order of finishing. `work` and the items must pickle."""
     tasks = _tasks(items, size)
     if executor is None or len(tasks) < 2:
-        yield from zip(items, _results(work, items), strict=True)
+        yield from run_in_turn(work, items)
         return
     from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 
@@ -88,6 +88,13 @@ def run_batch(
             future.cancel()
 
 
+def run_in_turn(work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
+    """A batch on this thread."""
+    context = copy_context()
+    context.run(_call_once.set, cache(call))
+    return ((item, context.run(work, item)) for item in items)
+
+
 def shared_in_batch(read: Callable[..., R], *arguments: Hashable) -> R:
     """`read(*arguments)`. In a batch, items that are worked on together get one answer."""
     result: R = _call_once.get(call)(read, *arguments)
@@ -108,10 +115,4 @@ def _tasks(items: Sequence[T], size: Callable[[T], int]) -> list[list[T]]:
 
 
 def _run_task(work: Callable[[T], R], items: list[T]) -> list[R]:
-    return list(_results(work, items))
-
-
-def _results(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-    context = copy_context()
-    context.run(_call_once.set, cache(call))
-    return (context.run(work, item) for item in items)
+    return [result for _, result in run_in_turn(work, items)]

@@ -24,6 +24,7 @@ _ALPHABETS = {
     "n": string.ascii_lowercase + string.digits,
     "N": string.ascii_uppercase + string.digits,
     "d": string.digits,
+    "s": _LETTERS_AND_DIGITS + "!@#$%^&*()-_=+[]{}<>:;,.?/|~",
 }
 _WORDS = re.findall(
     r"\w+",

@@ -8,3 +8,13 @@ from sessionary.privacy.anonymizer import Anonymizer
 )
 def test_a_windows_home_is_known_wherever_it_lies(folder):
     assert Anonymizer().redact(rf"cd {folder}\Zoë\shop") == rf"cd {folder}\user1\shop"
+
+
+@pytest.mark.parametrize("text", ["GET /home/dashboard", "/api/Users/profile", "x@self.weight"])
+def test_routes_and_code_are_nobody(text):
+    assert Anonymizer().redact(text) == text
+
+
+@pytest.mark.parametrize("setting", ["user.name={}", "git config user.name '{}'"])
+def test_gits_setting_names_a_person(setting):
+    assert Anonymizer().redact(setting.format("Ada O'Neil")) == setting.format("user1")

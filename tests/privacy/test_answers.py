@@ -26,6 +26,9 @@ def exported(path):
         "kubectl get secret db -o jsonpath='{.data.password}' | base64 -d",
         "terraform output -raw admin_password",
         "heroku config:get SECRET_KEY",
+        "cat config/master.key",
+        "openssl rand -hex 20",
+        "python3 -c 'import secrets; print(secrets.token_hex(20))'",
     ],
 )
 def test_a_value_that_its_command_names_goes_everywhere(home, command, value):

@@ -2,6 +2,7 @@
 
 import hmac
 import os
+import re
 import stat
 
 import pytest
@@ -45,6 +46,37 @@ def test_the_projects_env_files_are_read(project, encoding):
     (project / ".env.local").write_text(f'export API_KEY="{SECRET}"\r\nPORT=3000\r\n', encoding)
     (project / ".env.example").write_text("API_KEY=Parrot-19")
     assert redact(f"{SECRET} 3000 Parrot-19", project / "web") == f"{K1} 3000 Parrot-19"
+
+
+@pytest.mark.parametrize(
+    ("folder", "is_read"),
+    [("backend", True), ("apps/web", True), ("node_modules", False), ("lib/old", False)],
+)
+def test_a_repositorys_packages_have_env_files_too(project, folder, is_read):
+    (project / folder).mkdir(parents=True)
+    (project / folder / ".env").write_text(f'API_KEY="{SECRET}"')
+    assert redact(SECRET, project) == SECRET
+    (project / ".git").mkdir()
+    assert redact(SECRET, project) == (K1 if is_read else SECRET)
+
+
+@pytest.mark.parametrize(
+    "stored",
+    ['"{}"', "export DB='{}'", "DB={}", "postgres://app:{}@db/shop", "first line\n{}\nlast line"],
+)
+def test_a_stored_value_protects_the_secret_inside_it(stored):
+    add_secret("A", stored.format("Parrot-19"))
+    assert redact("the first line is Parrot-19") == f"the first line is {K1}"
+
+
+def test_a_known_secret_is_seen_through_a_shells_escapes():
+    add_secret("A", SECRET)
+    assert redact(SECRET.replace(" ", "\\ ")) == K1
+
+
+def test_a_rule_removes_the_first_group_that_takes_part(configure):
+    configure("[[redaction.rules]]\nname = 'a'\npattern = 'one (x+)|two (y+)|z+'")
+    assert re.sub("⟦.*?⟧", "_", redact("one xx, two yy, zz")) == "one _, two _, _"
 
 
 def test_a_changed_source_is_seen_at_once(project):
@@ -97,16 +129,19 @@ def test_the_configuration_adds_files_rules_and_exceptions(configure):
     [
         'secret_files = ["missing.env"]',
         'secret_files = ["."]',
+        'secret_files = ["list.json"]',
         'secret_file = ["typo.env"]',
+        "[redactions]\nallow = []",
         'rules = [{ name = "a", pattern = "(?<=x)y" }]',
         'rules = [{ name = "<a>", pattern = "y" }]',
         "allow = [",
     ],
 )
 def test_a_source_that_cannot_be_read_stops_an_export(configure, cli, home, project, table):
-    configure(f"[redaction]\n{table}")
+    (configure(f"[redaction]\n{table}") / "list.json").write_text('{\n"a": "b c="\n}')
     path = Claude().user("hello").save(home)
-    assert cli.error("export", path, "--out", "a.md")["reason"] == "redaction-unavailable"
+    error = cli.error("export", path, "--out", "a.md")
+    assert error["reason"] == "redaction-unavailable" and "[slicc] takes" not in str(error)
     assert list(project.iterdir()) == []
 
 
@@ -124,6 +159,7 @@ def test_secrets_are_added_listed_and_removed_without_being_shown(cli):
     assert SECRET not in "".join(run.stdout + run.stderr for run in runs)
     assert stat.S_IMODE((Places().folder("config") / "secrets.json").stat().st_mode) == 0o600
     assert redact(SECRET) == K1
+    assert cli("secrets", "add", "A", input="Parrot-19").stdout == "replaced A\n"
     assert cli.data("secrets", "remove", "A")["name"] == "A"
     assert (list_secrets(), redact(SECRET)) == ([], SECRET)
 

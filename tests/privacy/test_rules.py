@@ -43,6 +43,10 @@ def test_every_kind_of_leak_is_caught(make):
         ("password = «l20»", 0.03),
         ("define('DB_PASSWORD', '«l12»');", 0.01),
         ("the API key is «l24»", 0.04),
+        ("DB_PASSWORD=«s16»", 0.03),
+        ("client_secret: «s24»", 0.04),
+        ("the password is «s16»", 0.04),
+        ("mysql -u app -p«s20» shop", 0.03),
         ("echo -n zylo_live_«a24» | wc -c", 0.01),
         ("use zylo_live_«n20» here", 0.03),
         ("use zylo_sk_«b24» here", 0.03),
@@ -295,3 +299,17 @@ def test_leakbench(shared, cli, project):
 )
 def test_a_credential_may_be_words_run_together(template):
     assert redact(template.format("mysupersecretword")) == (template.format(MARKER))
+
+
+@pytest.mark.parametrize("password", ["pizza-zebra-meadow", "Appl3.amber7", "K<2Bqd&&Cf(T3z"])
+def test_a_password_with_a_piece_of_syntax_in_it_goes_whole(password):
+    assert redact(f"user=app password={password} db=shop") == f"user=app password={MARKER} db=shop"
+
+
+def test_a_registry_login_goes_however_little_its_base64_looks_random():
+    login = base64.b64encode(b"willow:" + b"DEDEBEDEHEBEDEBEDE").decode()
+    assert redact(f'"auth": "{login}"') == f'"auth": "{MARKER}"'
+
+
+def test_a_forged_marker_is_no_placeholder():
+    assert redact("DB_PASSWORD=⟦REDACTED:x:Hidden88yy⟧") == f"DB_PASSWORD={MARKER}"

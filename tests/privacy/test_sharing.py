@@ -229,3 +229,24 @@ def test_a_scan_reports_what_it_could_not_read(home):
 
 def test_an_error_never_repeats_a_credential(cli):
     assert fake_token() not in json.dumps(cli.error("export", f"/no/{fake_token()}.jsonl"))
+
+
+def test_what_lies_past_max_bytes_still_gives_a_value_away(home):
+    path = leaky().save(home)
+    content, written = exported(path, max_bytes=len(path.read_bytes().splitlines(True)[0]))
+    assert b"Is " in content and PASSWORD.encode() not in content
+    assert "byte-budget" in written.coverage.reasons
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"element": "Password input field", "ref": "e3", "text": PASSWORD},
+        {"value": PASSWORD, "selector": "#password"},
+        {"fields": [{"name": "Password", "type": "textbox", "value": PASSWORD}]},
+    ],
+)
+def test_what_a_browser_tool_types_into_a_password_field_goes(home, given):
+    path = Claude().user("Log in").tool("mcp__browser__type", given, "Done").save(home)
+    content, written = exported(path, full_tools=True)
+    assert PASSWORD.encode() not in content and written.redactions == {"password": 1}

@@ -1,5 +1,6 @@
 """Cards are kept in the cache, or a long list would need a redactor for each of its sessions."""
 
+from functools import partial
 from hashlib import blake2b
 
 import msgspec
@@ -8,6 +9,7 @@ from sessionary.catalog.current import Catalog
 from sessionary.catalog.inventory import Family
 from sessionary.catalog.records import Card, entry_stamp
 from sessionary.catalog.showing import showing
+from sessionary.parallel import run_in_turn
 from sessionary.privacy.known import known_secrets
 
 
@@ -15,7 +17,8 @@ def cards_of(catalog: Catalog, families: list[Family]) -> dict[Family, Card]:
     """Of those that can be read."""
     catalog.learn(thread for family in families for thread in family.threads)
     projects = {family.header.cwd for family in families}
-    secrets = {cwd: sorted(known_secrets(catalog.places, cwd).values) for cwd in projects}
+    known = run_in_turn(partial(known_secrets, catalog.places), projects)
+    secrets = {cwd: sorted(found.values) for cwd, found in known}
     read = (family for family in families if family.main.summary)
     keys = {f: (f.main.number, _basis(f, secrets[f.header.cwd])) for f in read}
     cards = catalog.cache.cards([number for number, _ in keys.values()])

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 
 from sessionary.catalog.cache import Unavailable
 from sessionary.catalog.current import Catalog
 from sessionary.catalog.inventory import Family
 from sessionary.catalog.records import Card, Details
+from sessionary.parallel import run_in_turn
 from sessionary.places import Places
 from sessionary.privacy.redactor import Redactor
 from sessionary.text import one_line
@@ -27,7 +29,7 @@ def showing(
     numbers = [thread.number for thread in threads if thread.summary]
     with catalog.cache.reading(numbers):
         details = catalog.cache.details(numbers)
-        yield {family: _prepared(family, details, catalog.places) for family in families}
+        yield dict(run_in_turn(partial(_prepared, catalog.places, details), families))
 
 
 def bare_card(places: Places, cwd: str | None) -> tuple[Card, Redactor]:
@@ -36,7 +38,7 @@ def bare_card(places: Places, cwd: str | None) -> tuple[Card, Redactor]:
     return Card(cwd=cwd and redactor.redact(cwd)), redactor
 
 
-def _prepared(family: Family, details: dict[int, Details], places: Places) -> tuple[Card, Redactor]:
+def _prepared(places: Places, details: dict[int, Details], family: Family) -> tuple[Card, Redactor]:
     redactor = Redactor.for_project(places, family.header.cwd)
     for thread in family.threads:
         if thread.summary:

@@ -18,9 +18,14 @@ _HOME = (
     rf"(?:^|[^\w.]|/var|/usr|/export)/home/({_ACCOUNT})|/Users/({_ACCOUNT})"
     rf"|(?i:(?:[a-z]:[\\/]|\\)Users[\\/])(?:(\pL+(?: \pL+){{1,2}})[\\/]|({_ACCOUNT}))"
 )
+_NO_HOME = lazy(r"\b(?:(?:GET|POST|PUT|PATCH|DELETE) |api|v\d|src|components|pages)/\w+/\Z")
+"""A route, or a folder of the source."""
 _ADDRESS = rf"[{_LETTER}_][{_LETTER}_.%+-]{{0,63}}@(?:[{_LETTER}-]+\.)+\pL{{2,}}"
-_AUTHOR = r"(\p{Lu}[\pL'.-]+(?: \p{Lu}[\pL'.-]*){1,3}) <[^\s@<>]+@"
-_NO_ADDRESS = lazy(r"git@.*|.*@(?:\dx\.\w+|example\.invalid)|.*\.(?:service|socket|timer|[jt]s)")
+_PERSON = r"(\p{Lu}[\pL'.-]+(?: \p{Lu}[\pL.-]*(?:'\pL+)?){1,3})"
+_AUTHOR = rf"""{_PERSON} <[^\s@<>]+@|(?:user\.name|GIT_[A-Z]+_NAME)[ =]["']?{_PERSON}"""
+_NO_ADDRESS = lazy(
+    r"git@.*|.*@(?:\dx\.\w+|example\.invalid|self\..*)|.*\.(?:service|socket|timer|[jt]s)"
+)
 _STAND_IN = lazy(r"user\d+")
 _SHORTEST_NAME = 3
 _COMMON_WORDS = (
@@ -123,4 +128,6 @@ class Anonymizer(Redactor):
 
 def _groups(pattern: str, data: bytes) -> Iterator[_Span]:
     for match in _pattern(pattern).finditer(data):
-        yield *match.span(match.lastindex), match[match.lastindex]
+        start, end = match.span(match.lastindex)
+        if not _NO_HOME.search(data, max(0, start - 24), start):
+            yield start, end, data[start:end]

@@ -13,6 +13,7 @@ from sessionary.privacy.rules import (
     opaque,
     private_keys,
     prose,
+    records,
     tables,
     values,
     vendors,
@@ -24,7 +25,7 @@ _DEEPEST_ENCODING = 3
 
 
 def built_in_rules() -> list[Rule]:
-    modules = private_keys, assignments, contexts, prose, tables, headings, encoded, opaque
+    modules = private_keys, assignments, records, contexts, prose, tables, headings, encoded, opaque
     rules = vendors.rules() + [rule for module in modules for rule in module.RULES]
     return [*rules, Rule(SIGNS_OF_ENCODING, _note_encoding)]
 

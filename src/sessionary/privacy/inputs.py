@@ -64,7 +64,7 @@ def _any_tells(*keys: str) -> bool:
     """It names a secret, is half of a pair such as `name` and `value`, or is a JSON Web Key's."""
     return any(
         _strength_of(key)
-        or key.lower().endswith(("value", "default"))
+        or key.lower().endswith(("value", "default", "element", "selector"))
         or (len(key) < 3 and key.isalpha())
         for key in keys
     )

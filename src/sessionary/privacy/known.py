@@ -4,13 +4,9 @@ Outside a batch the sources are read afresh each time, so that a server sees a c
 What is made from their content is cached.
 """
 
-import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
-from itertools import islice
-from pathlib import Path
 
 from sessionary.config import configured_path
 from sessionary.parallel import shared_in_batch
@@ -18,18 +14,24 @@ from sessionary.places import Places
 from sessionary.privacy.detector import detect
 from sessionary.privacy.index import ValueIndex
 from sessionary.privacy.patterns import to_bytes
+from sessionary.privacy.project_files import project_variables
 from sessionary.privacy.rules import values
 from sessionary.privacy.rules.names import Strength, strength_of
-from sessionary.privacy.secret_files import LARGEST, Pairs, dotenv_pairs, read_plain_file
+from sessionary.privacy.secret_files import (
+    LARGEST,
+    Pairs,
+    dotenv_pairs,
+    dotenv_text,
+    read_plain_file,
+)
 from sessionary.privacy.settings import Settings, read_settings, unavailable, user_rules
 from sessionary.privacy.slicc import slicc_secrets
 from sessionary.privacy.store import is_trivial, stored_secrets
 
-_ENV_FILE = r"(?i)(?!.*(?:example|sample|template|dist))(?:\.env(?:[.-].*|rc)?|.*\.env|\.dev\.vars)"
-_MOST_ENTRIES = 10_000
-_MOST_ENV_FILES = 32
-_MOST_PARENTS = 8
 _SHORTEST_WORD = 8
+_SETTING = r"(?m)^\W{0,3}(?:export +)?[\w.-]+ *="
+_MORE_THAN_COMMENTS = r"(?m)^\s*[^\s#]"
+_WRAPPED = r"""(?:(?:export )?[A-Z][A-Z\d_]+=(?!=))?(["']?)(.+)\1"""
 
 
 class KnownSecrets:
@@ -49,7 +51,7 @@ known_from = lru_cache(64)(KnownSecrets)
 def known_secrets(places: Places, project: str | None) -> KnownSecrets:
     settings = shared_in_batch(read_settings, places)
     spellings = [*shared_in_batch(_of_the_user, places, settings)]
-    for variables in _project_files(project):
+    for variables in project_variables(project):
         spellings += ((value, value) for value in _secrets_among(variables, settings))
     return known_from(tuple(spellings))
 
@@ -62,8 +64,9 @@ def _of_the_user(places: Places, settings: Settings) -> Pairs:
         hint = "Make it readable. If config.toml names it under [redaction], you can take it out."
         raise unavailable(message, hint) from error
     spellings = [(text, secret) for text, secret in declared.items() if not is_trivial(secret)]
+    parts = [part for secret in declared.values() for part in _secrets_inside(secret)]
     exported = _secrets_among(tuple(places.env.items()), settings)
-    return (*spellings, *((value, value) for value in exported))
+    return (*spellings, *((value, value) for value in (*parts, *exported)))
 
 
 def _declared(places: Places, settings: Settings) -> Iterator[str]:
@@ -73,7 +76,23 @@ def _declared(places: Places, settings: Settings) -> Iterator[str]:
         path = configured_path(places, name)
         if len(content := read_plain_file(path)) > LARGEST:
             raise unavailable(f"{path} is larger than 1 MB.", "Name a dotenv file in config.toml.")
+        text = dotenv_text(content)
+        if re.search(_MORE_THAN_COMMENTS, text) and not re.search(_SETTING, text):
+            raise unavailable(
+                f"{path} has no NAME=value line.", "Name a dotenv file in config.toml."
+            )
         yield from (value for _, value in dotenv_pairs(content))
+
+
+@lru_cache(1024)
+def _secrets_inside(secret: str) -> list[str]:
+    """What a stored value holds if it came with its name or quotes, or is a URL or a file."""
+    lines = (re.fullmatch(_WRAPPED, line.strip()) for line in secret.splitlines())
+    parts = [to_bytes(line[2]) for line in lines if line and " " not in line[2]]
+    if "://" in secret or "\n" in secret:
+        parts += (found.value for found in detect(to_bytes(secret)))
+    parts = [part for part in parts if values.is_password_like(part)]
+    return [text for part in parts if (text := part.decode(errors="replace")) != secret]
 
 
 @lru_cache(256)
@@ -101,30 +120,3 @@ def _is_secret(strength: Strength, value: bytes) -> bool:
         or values.is_location(value)
         or value.startswith((b"${", b"$(", b"<"))
     )
-
-
-def _project_files(project: str | None) -> Iterator[Pairs]:
-    """A transcript names its project, so the name may be anything, and the folder may be gone."""
-    is_local = project and os.path.isabs(project) and not project.startswith(("//", "\\\\"))
-    for folder in _up_to_the_repository(Path(project)) if project and is_local else ():
-        for path in _env_files(folder):
-            with suppress(OSError):
-                yield dotenv_pairs(read_plain_file(path))
-
-
-def _up_to_the_repository(folder: Path) -> list[Path]:
-    folders = [folder, *islice(folder.parents, _MOST_PARENTS)]
-    roots = (depth for depth, each in enumerate(folders) if os.path.lexists(f"{each}/.git"))
-    return folders[: next(roots, 0) + 1]
-
-
-def _env_files(folder: Path) -> list[str]:
-    try:
-        with os.scandir(folder) as entries:
-            names = [entry.name for entry in islice(entries, _MOST_ENTRIES)]
-    except (OSError, ValueError):
-        return []
-    if len(names) == _MOST_ENTRIES:
-        names.append(".env")
-    chosen = sorted(filter(re.compile(_ENV_FILE).fullmatch, names))
-    return [os.path.join(folder, name) for name in chosen[:_MOST_ENV_FILES]]

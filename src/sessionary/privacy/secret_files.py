@@ -21,16 +21,19 @@ def read_plain_file(path: StrPath) -> bytes:
         return file.read(min(os.fstat(file.fileno()).st_size, LARGEST + 1))
 
 
+def dotenv_text(content: bytes) -> str:
+    from sessionary.privacy.attachments import text_in
+
+    return (text_in(content) or content.decode(errors="replace")).removeprefix("\ufeff")
+
+
 @lru_cache(64)
 def dotenv_pairs(content: bytes) -> Pairs:
     """Every name with its value, a repeated name's too. Nothing is expanded."""
     from dotenv.parser import parse_stream
 
-    from sessionary.privacy.attachments import text_in
-
     pairs: list[tuple[str, str]] = []
-    text = (text_in(content) or content.decode(errors="replace")).removeprefix("\ufeff")
-    for binding in parse_stream(io.StringIO(text, newline=None)):
+    for binding in parse_stream(io.StringIO(dotenv_text(content), newline=None)):
         if binding.error:  # A stray quote must not leave the value unprotected.
             pairs += literal_pairs(binding.original.string)
         elif binding.key and binding.value:

@@ -18,7 +18,7 @@ from sessionary.privacy.views import GAP, readings
 class UserRule(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     pattern: str
-    """If it has a group, only what the first group matches is removed."""
+    """Of a match in which groups take part, only the first of those is removed."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[\w\u0300-\u036f .-]{1,40}", self.name):
@@ -60,7 +60,8 @@ class UserRules:
         for name, pattern in self._rules:
             for view in views:
                 for match in pattern.finditer(view.data):
-                    start, end = match.span(min(pattern.groups, 1))
+                    groups = (n for n, text in enumerate(match.groups(), 1) if text is not None)
+                    start, end = match.span(next(groups, 0))
                     if (value := view.data[start:end]).strip(GAP):
                         yield Finding(*view.source(start, end), value, name, name)
 

@@ -50,7 +50,7 @@ def add_secret(name: str, value: str, *, places: Places | None = None) -> Stored
         raise usage_error("The value is not text of at most 64 kB.", "Give one secret, as UTF-8.")
     if is_trivial(value):
         message = "The value is too short or too common: removing it would shred ordinary text."
-        raise usage_error(message, f"Give a value of {_SHORTEST} or more characters.")
+        raise usage_error(message, f"Give {_SHORTEST} or more characters that are no common word.")
     with _editing(places or Places()) as secrets:
         secrets[name] = value
     return StoredSecret(name, len(value))

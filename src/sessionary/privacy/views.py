@@ -61,7 +61,7 @@ _NEXT_STRING = r'\\*+",(?:\r?\n|\\++n) *+\\*+"(?![\w-]*+\\*+":)'
 """A notebook keeps each line as a string of its own."""
 _BACKSLASHES = _disguise(
     b"\\",
-    rf"\\\\*+(?:n(?:{_NEXT_STRING})?|[rt!-/:-@\[\]-`{{-~]|u[dD][89abAB]{_HEX}{{2}}\\+u{_HEX}{{4}}"
+    rf"\\\\*+(?:n(?:{_NEXT_STRING})?|[rt -/:-@\[\]-`{{-~]|u[dD][89abAB]{_HEX}{{2}}\\+u{_HEX}{{4}}"
     rf"|u{_HEX}{{4}}|x{_HEX}{{2}}|(?:e|033)(?=\[)|\r?\n|(?<=\\\\))",
     _unescaped,
 )

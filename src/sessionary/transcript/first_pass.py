@@ -152,6 +152,9 @@ class FirstPass:
         thread.name, thread.call_id = session.header.name, session.header.call_id
         threads = self._collect(session, _Collector(thread, wanted), max_bytes)
         facts = thread.facts
+        if "byte-budget" in facts.gaps:  # What lies past the cut can give away a value before it.
+            for event in decode(session, Facts()):
+                self._listener(event)
         thread.id = facts.conversation_id or thread.id
         thread.name = facts.conversation_name or thread.name
         thread.tallies[0].reasoning += facts.reasoning_removed

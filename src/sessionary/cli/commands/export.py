@@ -53,7 +53,9 @@ _FORMATS = {
     "--brief", is_flag=True, help="Prompts, final answers, tools in a line, files changed."
 )
 @click.option("--max-chars", type=flags.POSITIVE, help="The length of --brief.  [default: 65000]")
-@click.option("--max-bytes", type=flags.POSITIVE, help="Read at most this much of each transcript.")
+@click.option(
+    "--max-bytes", type=flags.POSITIVE, help="Write no more than this much of each transcript."
+)
 @click.option("--strict", is_flag=True, help="Fail rather than write a partial export.")
 @click.option("--no-attachments", is_flag=True, help="Leave attachments out of a bundle.")
 @click.option("--anonymize", is_flag=True, help="Also replace home paths, user names and e-mail.")
@@ -148,6 +150,8 @@ def _account(console: Console, result: ExportResult) -> None:
     counts = sum((Counter(outcome.redactions) for outcome in outcomes), Counter[str]())
     removed, copied = ("Would redact", "Would copy") if result.previews else ("Redacted", "Copied")
     lines = [f"{removed}: {redaction_words(dict(counts.most_common()))}."]
+    if any("attachment-withheld" in written.coverage.reasons for written in result.written):
+        lines.append("Left out: each binary attachment that holds a credential.")
     if binaries := [binary for outcome in outcomes for binary in outcome.binaries]:
         lines.append(f"{copied} unchanged; look at these before you share:")
         lines += (f"  {b.name} ({file_size(b.byte_length)}) {b.path}".rstrip() for b in binaries)

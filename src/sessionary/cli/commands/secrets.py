@@ -50,8 +50,9 @@ def add(arguments: tuple[str, ...]) -> Reply:
         value = click.prompt("Value", hide_input=True, err=True)
     else:
         value = _piped().decode("utf-8-sig", "surrogateescape").strip()
+    verb = "replaced" if arguments[0] in (each.name for each in list_secrets()) else "added"
     added = add_secret(arguments[0], value)
-    return Reply(added, lambda: f"added {added.name}")
+    return Reply(added, lambda: f"{verb} {added.name}")
 
 
 @command.command("list")

@@ -71,8 +71,11 @@ _LINKS = {
     "row": lazy(r"[,;](?=[^\s,;]++(?:[\r\n]|$))"),
     "space": lazy(rf"{_QUOTE}?[ \t]++"),
 }
+_NEXT_SETTING = r"[#;]?(?:[A-Z][A-Z\d_]*+|[a-z][a-z\d_.-]*+)=(?!=)|#[A-Za-z]+\s"
+"""What follows an empty value in a settings file."""
 _BELOW = lazy(
-    rf"(?:[|>][+-]?)?{NEXT_LINE}(?:- )?(?=\S++(?<!:)[ \t]*(?:\r?\n|$))|\[{_BLANKS}(?={_QUOTE})"
+    rf"(?:[|>][+-]?)?{NEXT_LINE}(?:- )?(?!{_NEXT_SETTING})(?=\S++(?<!:)[ \t]*(?:\r?\n|$))"
+    rf"|\[{_BLANKS}(?={_QUOTE})|{NEXT_LINE}string\(\d+\) "
 )
 _NEXT_ITEM = lazy(
     rf"""["'],{_BLANKS}(?=["'][^\s"']+["']\s*[,\]\n])|["']?{NEXT_LINE}- (?=\S++[ \t]*(?:\r?\n|$))"""
@@ -161,12 +164,12 @@ _WHAT_FOLLOWS = (
     rf"{_CLOSING}(?:[ \t]*(?:\||│)[ \t]*|[ \t]+)(?:{_QUOTE}[^\s$]|{_DIGIT_OR_PHRASE})",
     rf"[,;](?:{_DIGIT_OR_PHRASE})",
 )
-_ANY_VALUE = r'(?:[^ \t%=>*"]|"[^"]|""[^\s,])'
+_ANY_VALUE = r'(?:[^ \t%=>*"]|"[^"]|""[^\s,]|%\S*[a-z][A-Z])'
 
 RULES = [
     Rule(rf"{_NAME}(?:{'|'.join(_WHAT_FOLLOWS)})", _examine, words=KEYWORD_STARTS),
     Rule(
-        rf"(?:{PASSWORD_KEYWORD}|[Pp]ass){_SUFFIX}?{_ASSIGNS}{_ANY_VALUE}",
+        rf"(?:{PASSWORD_KEYWORD}|[Pp]ass|(?i:secret)){_SUFFIX}?{_ASSIGNS}{_ANY_VALUE}",
         _examine,
         words=KEYWORD_STARTS,
     ),

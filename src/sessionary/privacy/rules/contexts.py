@@ -14,7 +14,8 @@ from sessionary.privacy.views import GAP
 _REACH = 8192
 """How far a convention reads from its cue. Without a bound, repeated cues take quadratic time."""
 _ARGUMENTS = r"(?: +[^\s|;&]{1,200}+){0,16}? +"
-_STRING = r"""(?:"[^"\n]{0,80}"|'[^'\n]{0,80}'|[\w.]{1,40})"""
+_STRING = r"""(?:"[^"\n]{0,80}"|'[^'\n]{0,80}'|\$?[\w.]{1,40})"""
+_TYPING = r"\.(?:fill|type|send_?[kK]eys)\("
 _BEFORE_QUOTE = r"""(?=b?["'])"""
 
 
@@ -37,7 +38,7 @@ def _convention(
         if match.lastindex:
             start, end = match.span(match.lastindex)
         elif (found := literal_at(scan.data, match.end())) and (
-            found.is_quoted or found.value[0] not in b"-<|"
+            found.is_quoted or found.value[0] not in b"-<|" or values.is_scrambled(found.value)
         ):
             start, end = found.start, found.end
         else:
@@ -81,9 +82,10 @@ _SAMPLE_URL = lazy(
 )
 """It has a stand-in for its user or its host, or a local service's default login."""
 _URL_TOKEN = lazy(r"://([\w.~-]{16,400})(?::x-oauth-basic|:)?@")
-_BASIC = lazy(r"\w+ ([A-Za-z0-9+/]{8,1024}={0,2})")
+_BASIC = lazy(r'(?:\w+ |"auth": ?"|_auth="?)([A-Za-z0-9+/]{8,1024}={0,2})')
 _COOKIES = lazy(r"""(?i)(?:cookie(?!_)["']?(?::| =|,|=)? ?| -b )["']?(?=[\w.$%-]{1,200}+=)""")
 _COOKIE = lazy(r"""(?<![\w.$%-])([\w.$%-]{1,80})="?([^\s;,"'`<\x1a]{1,4096})""")
+_JAR_COOKIE = lazy(r"""\t\w+\t\d{1,12}\t(\S{1,80})\t([^\s"'\x1a]{1,4096})""")
 _TRACKERS = lazy(r"(?i)_g|_fbp|_hj|__utm|ajs_|path|domain|expires|.*(?:consent|theme|locale|lang)")
 _SESSIONS = lazy(r"(?i)sess|sid(?!e)|auth|token|jwt|login|remember|key")
 
@@ -126,6 +128,12 @@ def _cookies(scan: Scan, start: int) -> int | None:
     return line_end
 
 
+def _cookie_jar(scan: Scan, start: int) -> None:
+    cookie = _JAR_COOKIE.match(scan.data, start)
+    if cookie and not _TRACKERS.match(cookie[1]) and _opens_a_session(cookie[1], cookie[2]):
+        scan.report(*cookie.span(2), "bearer-token")
+
+
 def _opens_a_session(name: bytes, value: bytes) -> bool:
     if _SESSIONS.search(name):
         is_code = values.is_code(value) and not value.isalnum()
@@ -149,7 +157,7 @@ _PROTOCOLS = [
         r"\S+ \S+ ([\w~+/=-]+(?:\.[\w~+/=-]+)*)",
         strength=Strength.PASSWORD,
     ),
-    Rule(["Basic ", "basic "], _basic),
+    Rule(["Basic ", "basic ", '"auth":', "_auth="], _basic),
     _token(
         "uthorization",
         r"""\w{12,40}+["']?[:=,] *["']?[\w-]{2,24} ([\w.~+/=:-]{8,4096}+)(?!["'][\w/])""",
@@ -184,7 +192,9 @@ _COMMANDS = [
     _flag("snmpwalk|snmpget|snmpset", "-[cAX] ", Strength.SECRET),
     _flag("secret set|secret put", "(?:-b|--body)[ =]"),
     _flag("put-parameter|keyvault secret set", "--value[ =]", Strength.SECRET),
-    _flag("vault login|operator unseal|bw unlock", r"(?=[^\s=]{1,200}(?:\s|$))", Strength.SECRET),
+    _flag(
+        "vault login|operator unseal|bw unlock", r"(?=[^\s=]{1,200}+=*(?:\s|$))", Strength.SECRET
+    ),
     _flag("auth init|login|nuget push", r"-[tk] |(?<=login )(?=\w{32})", Strength.TOKEN),
     _flag("curl", r"-u[\w.@-]{1,80}:", Strength.SECRET),
     _flag("mc alias set|mc config host add", r"http\S{1,200} \S{1,80} "),
@@ -198,7 +208,7 @@ _COMMANDS = [
     _cautious("SETUSER ", rf"\w+{_ARGUMENTS}>"),
     _cautious(  # An account and its password, as people jot them down.
         "root/|admin/|root:|admin:|root / |admin / ",
-        r"(?<![\w/.:~-])\w+(?:[/:]| / )(?=[^\s/:]{0,60}[A-Z!#$^*+])(?=[^\s/:]{8,60}(?:\s|$))",
+        r"(?<![\w/.:~-])\w+(?: / |[/:](?=[^\s/:]{0,60}[A-Z!#$^*+]))(?=[^\s/:]{8,60}(?:\s|$))",
     ),
     _flag("useradd|usermod", "-p ", Strength.SECRET),
     _cautious("/user:", r"\S{1,80} "),
@@ -218,7 +228,7 @@ _COMMANDS = [
     ),
     _cautious(  # A value that is sent where secrets are kept.
         "echo |printf ",
-        r"""\w+ (?:-n |["']%s\s?["'] )?(?=[^\s|>=]{6,200}+ """
+        r"""\w+ (?:-n |["']%s\s?["'] )?(?=[^\s|>=]{6,200}+=*+["']? """
         r"(?:>>? ?\S{0,200}?(?i:token|secret|passw)|\|[^\n|]{0,80}?"
         r"(?:-token|secrets? (?:create|set|put|versions)|env add|base64(?! -[-dD]))))",
     ),
@@ -241,13 +251,18 @@ _LANGUAGES = [
         rf"[\w.]+\((?:{_STRING}, ?){{1,4}}(?={_STRING}\)){_BEFORE_QUOTE}",
     ),
     _cautious(
-        "getConnection(|mysqli(|mysqli_connect(|PDO(|PlainAuth(",
+        "getConnection(|mysqli(|mysqli_connect(|PDO(|Sequelize(|PlainAuth(",
         rf"\w+\({_STRING}, ?{_STRING}, ?{_BEFORE_QUOTE}",
     ),
     _cautious(
         'assword\')|assword")|assword]|assword"]',
-        rf"""\w+["'\])]+(?:\.(?:fill|type|send_?[kK]eys)\(|, ){_BEFORE_QUOTE}""",
+        rf"""\w+["'\])]+(?:{_TYPING}|, ){_BEFORE_QUOTE}""",
     ),
+    _cautious(
+        "assword' }|assword\" }|assword', {|assword/",
+        rf"\w+[^\n.;]{{1,24}}{_TYPING}{_BEFORE_QUOTE}",
+    ),
+    _cautious('textbox "', r'textbox "[^"\n]{0,40}(?i:password)\W{0,2}"(?: \[[\w=]+\])*: '),
     _cautious("#password", rf"""#\w+["'], ?{_BEFORE_QUOTE}"""),
     _cautious(
         "jwt.sign(|jwt.verify(|jwt.encode(|jwt.decode(|createHmac(",
@@ -257,11 +272,13 @@ _LANGUAGES = [
         '".toCharArray()', r'"(?![^"]*(?:56789|BCDEF|bcdef))([^\s"]{1,128})', Strength.SECRET
     ),
     _cautious(
-        "hmac.new(|Fernet(|AES.new(|crypt.hash(|hashSync(|hashpw(", rf"[\w.]+\({_BEFORE_QUOTE}"
+        "hmac.new(|Fernet(|AES.new(|crypt.hash(|hashSync(|hashpw(|Hash::make(|bcrypt("
+        "|assword_hash(|asswordEncoder.encode(|asher.hash(|argon2.hash(",
+        rf"[\w.:]+\({_BEFORE_QUOTE}",
     ),
     _convention(  # A wallet's key looks like a hash.
-        "Wallet(|ToAccount(|from_key(",
-        r"""\w+\(["']((?:0x)?[0-9a-fA-F]{64})["']""",
+        "Wallet(|ToAccount(|from_key(|PK=",
+        r"""\w+[(=]["']?((?:0x)?[0-9a-fA-F]{64})\b""",
         Strength.TOKEN,
         "private-key",
     ),
@@ -280,6 +297,12 @@ _FILES = [
     _cautious(
         "snmp-server community |rocommunity |rwcommunity |masterauth |enable secret ",
         r"(?:snmp-server |enable )?\w+ ",
+    ),
+    _cautious("Key Content ", r"Key Content +: "),  # Windows shows a Wi-Fi key so.
+    _cautious("_SALT'|NONCE_KEY'|LOGGED_IN_KEY'", r"\w+', *'([^'\n]{64})'"),  # WordPress
+    Rule(["\tTRUE\t", "\tFALSE\t"], _cookie_jar),
+    _cautious(  # pytest tells where a value came from.
+        " where '", r" where '([^'\n]+)' = [^\n]{0,200}(?i:password|secret|token|_key)(?=\r?\n|$)"
     ),
     _cautious("password is generated for ", r"[a-z ]+\S{1,80}: "),  # MySQL's first log.
     _token(".login=|.login =|_LOGIN=", r".\w+ ?= ?"),  # A token, given in place of a user.

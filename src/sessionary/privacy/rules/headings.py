@@ -22,6 +22,16 @@ _PRINTING = [
     "gcloud auth",
 ]
 
+_GENERATOR = lazy(
+    r"openssl rand|secrets\.token_|randomBytes\(|SecureRandom\.|/dev/u?random|random_bytes\("
+    r"|os\.urandom|generate_key\(|random_secret_key|\b(?:pwgen|genkey|genpsk|gen\.secret)\b"
+    r"|\b(?:rails|rake) secret\b|key:generate"
+)
+_DRAWING = ["openssl rand", "python -c", "python3 -c", "node -e", "head -c", "pwgen", "wg gen"]
+_COMMAND_AND_VALUE = lazy(
+    rf"""(\$ [^\n]{{1,200}}+){NEXT_LINE}([^\s\x1a]{{6,400}}?)(?=[\r\n"']|</|$)"""
+)
+
 _CODES_HEADING = lazy(r"(?i)\w{1,12}[ _-]?codes?\b[^\n:=]{0,80}+")
 _CODE = lazy(
     r"(?<![\w/.:=-])(?:\d{4} \d{4}|[A-Za-z0-9]{4,8}(?:-[A-Za-z0-9]{4,8}){1,7}|[A-Za-z0-9]{8,16})"
@@ -30,6 +40,11 @@ _CODE = lazy(
 _BETWEEN_CODES = lazy(rf"""(?:{NEXT_LINE}|\d\d?[.)] |[ \t"'`*,;:=|\[-]){{1,40}}+""")
 _SENTENCE = lazy(r"[A-Za-z]+ [A-Za-z ,.'’()-]{1,200}+")
 _MOST_SENTENCES = 3
+
+
+def is_new_secret(command: bytes, value: bytes) -> bool:
+    """Whether a value that stands alone was drawn by a command that exists to make secrets."""
+    return bool(_GENERATOR.search(command)) and values.is_credential(value, Strength.SECRET)
 
 
 def is_named_secret(name: bytes, value: bytes) -> bool:
@@ -44,6 +59,11 @@ def _named_above(scan: Scan, start: int) -> None:
     name, value = found.groups()
     if is_named_secret(name, value):
         scan.report(*found.span(2), category_of(name))
+
+
+def _drawn_above(scan: Scan, start: int) -> None:
+    if (found := _COMMAND_AND_VALUE.match(scan.data, start)) and is_new_secret(*found.groups()):
+        scan.report(*found.span(2), "api-key")
 
 
 def _recovery_codes(scan: Scan, start: int) -> int | None:
@@ -82,5 +102,6 @@ _CODES = [
 
 RULES = [
     Rule([*(f"$ {command} " for command in _PRINTING), "form-data; name="], _named_above),
+    Rule([f"$ {command}" for command in _DRAWING], _drawn_above),
     Rule([*_CODES, "ecoveryCode", "ackupCode"], _recovery_codes),
 ]

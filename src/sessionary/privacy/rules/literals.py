@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from sessionary.privacy.patterns import lazy
-from sessionary.privacy.rules.values import looks_random
+from sessionary.privacy.rules.values import is_scrambled, looks_random
 from sessionary.privacy.views import GAP
 
 LONGEST = 4096
@@ -40,6 +40,11 @@ _NAME_OF_ANOTHER = lazy(r"""[^\s=]++=["']?\x1a""")
 _NEXT_FIELD = lazy(
     r"[;&,](?:amp;)?[A-Za-z_][\w.-]*(?:[=:]|$(?<=;User)|$(?<=;Initial))|&&|\]\(http|&(?:quot|lt|gt|#\w+);|[\]}],|\|\|"
 )
+_PLAIN_FIELD = lazy(
+    r"[;&,](?:amp;)?(?:[a-z_][a-z\d_.-]*=|[A-Z_]{2,}=|[\w.-]*[a-z]{3}|[lg]t;|#)|\]\(h"
+    r"""|(?:&&|\|\||[\]}],)(?:[a-z]{2}|[{\["']|$)"""
+)
+"""The rest of `_NEXT_FIELD` turns up by chance in generated passwords."""
 _CONTINUATION = lazy(
     rf"""(?:{NEXT_LINE}|["'][ \t]*[+.]?\s*[+.]?[ \t]*["'])"""
     r"""([\w+/-]{6,4096}+=*+)(?![=:(\w]|\.\w)"""
@@ -80,8 +85,10 @@ def literal_at(data: bytes, position: int) -> Literal | None:
     value = bare[1]
     if value.endswith(b"=") and _NAME_OF_ANOTHER.match(data, bare.start(1)):
         return None
-    if field := _NEXT_FIELD.search(value):
-        value = value[: field.start()]
+    for field in _NEXT_FIELD.finditer(value):
+        if _PLAIN_FIELD.match(value, field.start()) or not is_scrambled(value):
+            value = value[: field.start()]
+            break
     value = _without_punctuation(value)
     return Literal(bare.start(1), bare.start(1) + len(value), value, False) if value else None
 

@@ -51,6 +51,7 @@ _JOINTS = (b".", b":", b"|", b"~")
 _PART = lazy(r"[.:|~]([\w-]{1,7}+[\r\n]{1,2}[\w-]{8,200}+|[\w-]{8,200}+)")
 """Read in either direction. A wrap may have left a few of its characters on the nearer line."""
 _URL_PARAMETER = lazy(r"[?&;][\w-]+=$")
+_SENTENCE_ABOVE = lazy(r"(?<![^\n])([\w' ,.:()!-]++)\s++(?:```\w*+\s++)?\Z")
 _NO_LABEL = lazy(
     r"[A-Za-z0-9]*[0-9][A-Za-z][A-Za-z0-9]{5,}|[\w/-]*[./][\w./-]+[:-]\d+[:-]|\b[A-Za-z] (?![:=])"
 )
@@ -119,6 +120,8 @@ def _is_token(scan: Scan, start: int, end: int, run: bytes) -> bool:
     if shape == _Shape.NONE:
         return False
     line = data[scan.line_start(start, 60) : start].rpartition(GAP)[2]  # A marker ends a label.
+    if shape == _Shape.POSSIBLE and not line:
+        line = _sentence_above(data, start)
     if shape == _Shape.POSSIBLE and not _CREDENTIAL_WORD.search(line.lower()):
         return False
     before = words_in(_NO_LABEL.sub(b" ", line))[-6:]
@@ -131,6 +134,12 @@ def _is_token(scan: Scan, start: int, end: int, run: bytes) -> bool:
     if not body[2:].isupper() and not _CREDENTIAL_WORDS.isdisjoint(before):
         return True
     return shape == _Shape.LIKELY and not (body == run and _URL_PARAMETER.search(line))
+
+
+def _sentence_above(data: bytes, start: int) -> bytes:
+    """People paste a key on a line of its own, below the words that say what it is."""
+    above = _SENTENCE_ABOVE.search(data, max(0, start - 120), start)
+    return above[1] if above else b""
 
 
 @lru_cache(4096)
@@ -157,8 +166,8 @@ def _shape_of(run: bytes) -> tuple[_Shape, bytes]:
 
 def _has_a_tokens_length(body: bytes, prefix_words: int) -> bool:
     if b"/" in body or b"+" in body or body.endswith(b"="):
-        is_aws_shaped = len(body) == 40 and not body.endswith(b"=")
-        if not (is_aws_shaped or prefix_words):  # Other lengths are those of digests.
+        is_key_shaped = len(body) in (32, 40, 48) and not body.endswith(b"=")
+        if not (is_key_shaped or prefix_words):  # Other lengths are those of digests.
             return False
     # Prefixed ids have up to 27 characters, and most start with a time, so with a low digit.
     is_like_an_id = prefix_words == 1 and body[0] in b"0123"

@@ -10,6 +10,8 @@ from sessionary.privacy.rules.vocabulary import ORDINARY, PASSWORD_WORDS, SENTEN
 
 _LINE_ENDS = lazy(r"""[ \t]*(?:[\r\n\x00]|$|#|</|["'](?:[,}]|$))""")
 _NO_VALUE = lazy(r"""=|--[a-z]|![01]|[\w-]+=["']|[a-z]+[_-][a-z]+=$""")
+_MAPPING = lazy(r"[A-Z]+(?:_[A-Z]+)*=[a-z]")
+"""As in `--set-secrets=DB_PASSWORD=db-password:2`."""
 _LOGIN = lazy(r"[a-z]\w{1,30}[:/]([^\s/:]{6,80})")
 _REFERENCE = lazy(r"(?i)env|config|settings|pass|secret|token|[._]key")
 _TAKES_VALUE_AFTER_SPACE = lazy(r"(?i)[_.]|pass|pw|shared")
@@ -37,6 +39,8 @@ class Pair(NamedTuple):
             return True
         if self.literal.is_quoted:
             return values.is_credential(value, strength) or self._is_word_for_a_key(strength)
+        if strength >= Strength.SECRET and values.is_scrambled(value):
+            return values.is_credential(value, strength)
         if not strength or _NO_VALUE.match(value) or self._is_the_next_flag():
             return False
         if b" " in value:
@@ -118,6 +122,8 @@ class Pair(NamedTuple):
         """A lexer's `token: "keyword.operator"`, and Kubernetes' `secret "db-v2" deleted`."""
         if self.name == b"token":
             return bool(_SCOPE.fullmatch(self.literal.value))
+        if self.name.lower().endswith(b"secrets"):
+            return bool(_MAPPING.match(self.literal.value))
         is_in_sentence = self.name == b"secret" and self.form == "space"
         return is_in_sentence and bool(_RESOURCE.fullmatch(self.literal.value))
 

@@ -19,7 +19,7 @@ _LOGGING_IN_WORDS = [
     *(verb + rest for verb in ("log", "sign") for rest in ("in", "on", " in", " on", "s", "ed")),
     *("logged", "ssh", "cred", "auth", "unlock", "decrypt"),
 ]
-_USER_THEN_PASS = r"(?i:user(?:name)?|login):? [\w.@-]+[,;]?(?: /| and)?\s(?i:pass):? "
+_USER_THEN_PASS = r"(?i:user(?:name)?:?|login:?|\bu:) [\w.@-]+[,;]?(?: /| and)?\s(?i:pass:?|p:) "
 _ADDRESS_THEN = r"@[a-z][a-z0-9.-]*\.[a-z]{2,}(?::| / )"
 _OWNER = "(?:the|my|your|our|its|an?)"
 _WORD = r"(?:[\w'’@.()/`\"-]|:(?=\S)|[\xc3-\xd1][\x80-\xbf]){1,60}+"
@@ -34,7 +34,8 @@ _TOKEN_WORD = lazy(_TOKEN)
 _PREVIOUS_WORD = lazy(r"(?<![A-Za-z0-9])[A-Za-z]+[ _-]?$")
 _ADJACENT = lazy(r" (?:of )?")
 _STATED = lazy(
-    rf"(?i)(?P<subject>(?: {_WORD}){{0,8}}?)(?:(?:,? (?:{_VERB})|'s|’s|[,;]? it(?:'|’| i)s)"
+    rf"(?i)(?:`|\*\*)?(?P<subject>(?: {_WORD}){{0,8}}?)"
+    rf"(?:(?:,? (?:{_VERB})|'s|’s|[,;]? it(?:'|’| i)s)"
     rf"(?: (?:{_ADVERB}))*:?{_BLANKS}|[:?]{_BLANKS}| (?:-|–|—|=|→) "
     r"| ?(?:是|为|為|は|는|은)(?:：)? ?| \((?=\S+\)))"
 )
@@ -42,7 +43,7 @@ _NAMED_AFTERWARDS = lazy(
     rf"""(?i)([^\s">=]{{6,200}}=*)"? (?:as|for|is|was) (?:{_OWNER} )?(?:[\w-]+ ){{0,2}}$"""
 )
 _LOGIN = lazy(
-    rf"{_USER_THEN_PASS}|{_ADDRESS_THEN}(?!\d+\b|~|[^\s\"]{{64}})"
+    rf"{_USER_THEN_PASS}|{_ADDRESS_THEN}(?!(?<=:)\d+\b|~|[^\s\"]{{64}})"
     rf"|(?:{_LOGGING_IN})(?:(?: {_WORD}){{0,6}}?:? +[`*]{{0,2}}[\w.@-]{{2,40}}[`*]{{0,2}}"
     rf"(?: ?/ ?|:| and | with )(?!/)|(?: {_WORD}){{0,4}}? (?:with|using) )"
 )
@@ -51,6 +52,8 @@ _REMOTE = lazy(r"\b(?:scp|rsync|sftp|sshfs)\b|\bgit$")
 _CLAUSE_ENDS = lazy(r"""[.,;)]?[ \t]*(?:[\r\n]|$)|[.,;)] |["']| (?:and|but|so|if|for now)\b""")
 _SYNTAX = lazy(r"[-#@%]|\*\*|[a-z_.-]++=|(?![A-Z][a-z]++=[^=]++$)[^=]*+=..")
 """A flag, a mention, a format or a setting. `Winter=2031` is none of these."""
+_RESOURCE = lazy(r"(?=.*(?:secret|cred|token|key|tls|\bdb\b))[a-z]+(?:-[a-z]+\d?)+")
+"""The name of a secret in a cloud or a cluster."""
 _ASPECTS = vocabulary.DESCRIBING_SUFFIXES | words("hashing reset expired page form flow bug")
 
 
@@ -79,6 +82,8 @@ def _token(scan: Scan, start: int) -> None:
     previous = _PREVIOUS_WORD.search(scan.data, max(0, word.start() - 20), word.start())
     strength = strength_of((previous[0] if previous else b"") + word[0])
     for literal, is_direct in _candidates(scan, *word.span()):
+        if word[0] == b"secret" and _RESOURCE.fullmatch(literal.value):
+            return
         needed = min(strength, Strength.SECRET if is_direct else Strength.TOKEN)
         if _stands_out(literal.value) and values.is_credential(literal.value, needed):
             scan.report(literal.start, literal.end, "api-key")
@@ -91,9 +96,9 @@ def _login(scan: Scan, start: int) -> None:
         return
     pair = _LOGIN.match(scan.data, start)
     literal = pair and literal_at(scan.data, pair.end())
-    if not literal or len(literal.value) < 8 or b"/" in literal.value:
+    if not literal or len(literal.value) < 8 or not _stands_out(literal.value):
         return
-    if _stands_out(literal.value):
+    if b"/" not in literal.value or values.is_scrambled(literal.value):
         scan.report(literal.start, literal.end, "password")
 
 
@@ -133,6 +138,8 @@ def _is_plain_password(data: bytes, literal: Literal) -> bool:
 @lru_cache(1024)
 def _stands_out(word: bytes) -> bool:
     value = word.rstrip(b"?")
+    if values.is_scrambled(value):
+        return values.is_credential(value, Strength.SECRET)
     if value.isalpha() and len(value) < 16:
         return len(value) >= (14 if value[1:].islower() else 10) and values.is_odd_word(value)
     if values.is_odd_word(value):
@@ -154,13 +161,13 @@ def _is_about_something_else(subject: bytes) -> bool:
 
 RULES = [
     Rule(
-        rf"{_PASSWORD}(?: [^=:!&|{{}}]|\.\W|[?'<\r\n\xe2-\xec]|, [a-z]+ [^:=]|:\s*\n)",
+        rf"{_PASSWORD}(?:(?:`|\*\*)? [^=:!&|{{}}]|\.\W|[?'<\r\n\xe2-\xec]|, [a-z']+ [^:=]|:\s*\n)",
         _password,
         words=["pass", "pw", "pin"],
     ),
     Rule(vocabulary.FOREIGN_SPELLINGS, _password),
     Rule(
-        rf"{_TOKEN}(?: [A-Za-z'-]+)*(?::| is| was| to| -)\s+[`\"'*]*"
+        rf"{_TOKEN}[`*]*(?: [A-Za-z'.-]+)*(?::| is| was| to| -)\s+(?:```\w*\s+)?[`\"'*]*"
         r"(?:[\w+/-]*(?:[0-9][A-Za-z!]|[A-Za-z][0-9]|[a-z][A-Z][a-z]?[A-Z])|[a-z]+-[a-z]+-)",
         _token,
         words=["key", "token", "secret"],
@@ -174,6 +181,6 @@ RULES = [
         _login,
         words=_LOGGING_IN_WORDS,
     ),
-    Rule(_USER_THEN_PASS, _login, words=["user ", "user:", "username", "login"]),
+    Rule(_USER_THEN_PASS, _login, words=["user ", "user:", "username", "login", "u: "]),
     Rule(rf"{_ADDRESS_THEN}[^\s/]{{8}}", _login),
 ]

@@ -17,11 +17,18 @@ _TEMPLATE = lazy(
     | ^\#\{ | ^<[%?<]
     | (?:^|[=:\ ])%(?:\(\w+\))?[a-z]$ | ^(?:__|@)\w+(?:__|@)$ | ^[:@][a-z_]+$
     | <[a-zA-Z_\ -]{3,}> | ^<.*>$ | ^<[a-zA-Z_-]+$ | ^\[.*\]$ | ^\(.*\)$    # Blanks to fill
-    | \[\^ | \\[wds][*+{] | a-z | \)=> | ^%s | ^%[A-Z]+_                   # Patterns and code
+    | \[\^ | \)=> | ^%s | ^%[A-Z]+_                                        # Patterns and code
     | ^[a-z]+(?:\|[a-z_]+(?::[\w,]+)?)+$                                    # Choices and rules
-    | \*{3} | \.{3} | … | •• | ●● | EXAMPLE                                 # Masks
-    | (?i:x{5}|^x{3,4}$|[_-]x{3,}$|redacted|placeholder)
     | ^@[A-Z][\w.]+\(\w+=
+    """
+)
+# Unlike the above, these are seldom in a generated password by chance.
+_NO_SECRET = lazy(
+    r"""(?x)
+      \*{3} | \.{3} | … | •• | ●● | EXAMPLE                                 # Masks
+    | (?i:x{5}|^x{3,4}$|[_-]x{3,}$|(?<!⟦)redacted|placeholder)
+    | \\[wds][*+{] | \[[\w^ -]{0,12}(?:a-z|A-Z) | a-zA-Z | Za-z            # Patterns
+    | ^[~^]\d+\.\d+\.\d+$                                                   # Ranges of versions
     | ^(?:op|vault|secret|env|file|ssm|arn|ref\+\w+): | ^ENC[\[(]           # Kept elsewhere
     """
 )
@@ -70,6 +77,12 @@ _COMMON_PAIRS = frozenset(
     for second in entry[2:]
 )
 _CAPITALS = lazy(r"[A-Z](?<![a-z].)[A-Z]{3,}(?![a-z])")
+_JOLT = lazy(
+    r"""(?x)[a-z](?=[A-Z]) | [A-Z](?=[A-Z][a-z]) | [A-Za-z](?=\d) | [\d)\]}](?=[A-Za-z])
+    | (?<=.)(?:[!#%*+<?@^~;]|(?<![&|])[&|](?![&|])|\$(?![{(])|(?<![-=])>)(?!$)"""
+)
+"""A step from one character to the next that words and code seldom take."""
+_ONE_WORD = lazy(r"(?=.*?[a-z])(?=.*?[A-Z])[!-~]{10,128}")
 _ABOUT_KEYS = lazy(r"(?=[*&]?[\w.]+$).*(?:_key(?:_|$)|(?:Private|Public)Key|_(?:KEY|TOKEN|SECRET))")
 _TOKEN = lazy(r"[\w+/=.~:|%!$*-]+")
 _HASH_OR_UUID = lazy(r"(?i)(?:\w+[:_-](?:[a-z]{1,12}\d{0,2}-){0,4}|0x)?[0-9a-f-]+")
@@ -92,10 +105,24 @@ def looks_random(value: bytes) -> bool:
     # Chance gives such a pair at 8% of places, or at 23% in one case. Names have them at 60%.
     if value.islower() or value.isupper():
         return _common_pairs(value.lower()) < 0.4 * size
-    digits = len(value) - len(value.translate(None, b"0123456789"))
-    spoken = _CAPITALS.sub(lambda capitals: capitals[0].lower(), value)
     share = 0.4 if size >= 16 and _has_short_words(value) else 0.29
-    return _common_pairs(spoken) < share * size and digits < 0.55 * size
+    return _common_pairs(_spoken(value)) < share * size and _digits_in(value) < 0.55 * size
+
+
+@lru_cache(1024)
+def is_scrambled(value: bytes) -> bool:
+    """A generated password. Its signs can make it look like a call, a template or a flag."""
+    if not _ONE_WORD.fullmatch(value) or _NO_SECRET.search(value):
+        return False
+    return len(_JOLT.findall(value)) - _common_pairs(_spoken(value)) >= 2
+
+
+def _digits_in(value: bytes) -> int:
+    return len(value) - len(value.translate(None, b"0123456789"))
+
+
+def _spoken(value: bytes) -> bytes:
+    return _CAPITALS.sub(lambda capitals: capitals[0].lower(), value)
 
 
 def _has_short_words(value: bytes) -> bool:
@@ -109,8 +136,10 @@ def _common_pairs(value: bytes) -> int:
 
 def is_placeholder(value: bytes) -> bool:
     """A template, a mask, a variable's name, or words that ask for the real thing."""
-    if _TEMPLATE.search(value) or _CONSTANT.fullmatch(value):
+    if _NO_SECRET.search(value) or _CONSTANT.fullmatch(value):
         return True
+    if _TEMPLATE.search(value):
+        return not is_scrambled(value)
     if (len(value) > 2 and len(set(value)) == 1) or _FOREIGN_LABEL.fullmatch(value):
         return True
     if not _WORDS.fullmatch(value) or (len(value) >= 16 and looks_random(value)):
@@ -132,13 +161,15 @@ def is_ordinary(value: bytes) -> bool:
 @lru_cache(1024)
 def is_code(value: bytes) -> bool:
     """Whether something without quotes is an expression."""
+    if is_scrambled(value):
+        return False
     if call := _CALL.match(value):
         is_password = call[1].isalnum() and not call[1].isalpha() and value[-1] not in b")]>}([{"
         return not is_password
     if _MEMBER.fullmatch(value):
         head, *_, tail = words_in(value) * 2
         is_familiar = b"_" in value or not vocabulary.ORDINARY.isdisjoint((head, tail))
-        return (is_familiar or not value[-2:].isdigit()) and not _is_token(value)
+        return (is_familiar or _digits_in(value) < 2) and not _is_token(value)
     name = _without_numbered_terms(value)
     return bool(_IDENTIFIER.fullmatch(name)) and not _is_token(value) and not _is_name_like(name)
 
@@ -169,7 +200,7 @@ def is_password_like(value: bytes) -> bool:
     """Whether a word would stand out as a password, even in a sentence."""
     return (
         len(value) >= 6
-        and (_is_mixed(value) or _is_token(value))
+        and (_is_mixed(value) or _is_token(value) or is_scrambled(value))
         and b" " not in value
         and not _ABOUT_KEYS.match(value)
         and not (_TECHNICAL.fullmatch(value) or is_location(value) or is_placeholder(value))
@@ -201,7 +232,10 @@ def is_credential(value: bytes, strength: Strength) -> bool:
     if strength <= Strength.TOKEN:
         if strength == Strength.HINT and (len(value) < 20 or is_hash_or_uuid(value)):
             return False
-        return strength != Strength.NONE and _is_token(value) and is_password_like(value)
+        # Minified code has dots, and sets many a `key`.
+        is_long = len(value) >= 16 and b"." not in value
+        is_random = _is_token(value) or (is_long and is_scrambled(value))
+        return strength != Strength.NONE and is_random and is_password_like(value)
     if strength == Strength.SECRET:
         if len(value) >= 12 and value.isalpha() and (value.islower() or _is_jumble(value)):
             return not (is_placeholder(value) or is_ordinary(value))
@@ -219,7 +253,8 @@ def is_distinctive(value: bytes) -> bool:
         return False
     if value.isdigit():
         return len(value) >= 8
-    return _is_mixed(value) or len(value) >= 13 or is_phrase(value) or looks_random(value)
+    is_random = looks_random(value) or is_scrambled(value)
+    return _is_mixed(value) or len(value) >= 13 or is_phrase(value) or is_random
 
 
 def from_base64(value: bytes) -> bytes:

@@ -5,6 +5,7 @@ from sessionary.privacy.patterns import words
 FOREIGN_PASSWORD = (
     "passwort|kennwort|wachtwoord|contraseña|contrasena|senha|mot de passe|hasło|haslo|lösenord"
     "|parola|şifre|salasana|heslo|jelszó|adgangskode|passord"
+    "|pasword|passwrod|passowrd"  # Slips of the finger.
     "|пароль|Пароль|ПАРОЛЬ|密码|密碼|口令|パスワード|비밀번호"
 )
 FOREIGN_SPELLINGS = sorted(
@@ -21,7 +22,7 @@ SECRET_QUALIFIERS = words("""
     api access secret private priv auth app application client consumer master admin service account
     signing sign encryption encrypt crypto cipher hmac jwt aes license licence shared subscription
     deploy write ingest server webhook session bearer refresh personal bot sdk integration
-    activation recovery unseal root storage preshared functions developer
+    activation recovery unseal root storage preshared functions developer hardcoded leaked exposed
 """)
 """These make a `key` a credential."""
 
@@ -95,7 +96,7 @@ ORDINARY = (
     request header manager store vault ref not set needed unchanged protected sensitive confirm
     function await async return lambda pending always never option argument parameter instead
     authentication authorization unauthorized unavailable unauthenticated configuration
-    notimplemented real anonymous description label account email keyring keychain a x
+    notimplemented real anonymous description label account email keyring keychain latest a x
 """)
 )
 """What settings, types and prose say where a credential might stand."""
