@@ -313,3 +313,10 @@ def test_a_registry_login_goes_however_little_its_base64_looks_random():
 
 def test_a_forged_marker_is_no_placeholder():
     assert redact("DB_PASSWORD=⟦REDACTED:x:Hidden88yy⟧") == f"DB_PASSWORD={MARKER}"
+
+
+@pytest.mark.parametrize(
+    "text", ["user: ann\npass: {}", "ENV ADMIN_PASSWORD {}", "das Passwort ist {}"]
+)
+def test_a_plain_word_goes_where_it_can_only_be_a_password(text):
+    assert redact(text.format("walrusigloo")) == text.format(MARKER)

@@ -2,9 +2,8 @@
 
 from sessionary.events import ToolCall, ToolResult
 from sessionary.privacy.patterns import lazy, to_bytes
-from sessionary.privacy.rules.headings import is_named_secret, is_new_secret
 from sessionary.privacy.rules.literals import GUTTER
-from sessionary.privacy.rules.names import Strength, category_of, strength_of
+from sessionary.privacy.rules.printed import category_printed_by
 from sessionary.privacy.rules.rule import Finding
 from sessionary.tools import category, key_argument
 
@@ -13,9 +12,6 @@ _LONGEST = 600
 # A tool may put lines such as `Wall time: 1 s` and `Output:` first.
 _HEADING = r"(?:[A-Z](?=.*?(?::\s| code \d)).*\n)*+"
 _ONE_VALUE = lazy(rf"""{_HEADING}{GUTTER}["']?([^\s"']{{6,}})["']?\s*""")
-_BETWEEN_COMMANDS = lazy(r"&&|;|\n")
-_PRINTS_A_HASH = lazy(r"\bgit |sum\b")
-_NAME = lazy(r"(?<![\w-])[\w-]{2,64}+(?:\.key)?(?![=:]|\.(?!txt)\w|/)")
 
 
 class Answers:
@@ -36,11 +32,5 @@ class Answers:
         if not (answer := _ONE_VALUE.fullmatch(to_bytes(result.text))):
             return None
         question = to_bytes(key_argument(call.name, call.input)[-_LONGEST:].strip())
-        if is_new_secret(question, answer[1]):
-            return Finding(*answer.span(1), answer[1], "api-key")
-        command = _BETWEEN_COMMANDS.split(question)[-1]
-        names = [] if _PRINTS_A_HASH.search(command) else _NAME.findall(command)
-        name = max(names, key=strength_of, default=b"")
-        if strength_of(name) <= Strength.HINT or not is_named_secret(name, answer[1]):
-            return None
-        return Finding(*answer.span(1), answer[1], category_of(name))
+        kind = category_printed_by(question, answer[1])
+        return Finding(*answer.span(1), answer[1], kind) if kind else None

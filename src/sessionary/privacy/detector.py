@@ -11,6 +11,7 @@ from sessionary.privacy.rules import (
     encoded,
     headings,
     opaque,
+    printed,
     private_keys,
     prose,
     records,
@@ -25,7 +26,8 @@ _DEEPEST_ENCODING = 3
 
 
 def built_in_rules() -> list[Rule]:
-    modules = private_keys, assignments, records, contexts, prose, tables, headings, encoded, opaque
+    by_name = assignments, records, contexts, prose, tables, headings, printed
+    modules = private_keys, *by_name, encoded, opaque
     rules = vendors.rules() + [rule for module in modules for rule in module.RULES]
     return [*rules, Rule(SIGNS_OF_ENCODING, _note_encoding)]
 

@@ -38,7 +38,7 @@ _LINKS = {
     # name: {value: "value"}
     "assignment": lazy(
         rf"""(?x){_CLOSING}\]{{0,2}}(?:[ ](?:[(\[][\w ]{{1,24}}[)\]]|\#?\d\d?)(?=:))?
-        [ \t]*+(?:\.{{3,}}+)?(?:\[\][ ]*|\{{[ ]get;[ a-z;]{{0,20}}\}}[ ])?
+        [ \t]*+(?:\.{{3,}}+)?(?:\[\][ ]*|\{{[ ]get;[ a-z;]{{0,20}}\}}[ ]|As[ ]String[ ])?
         (?:\??:[ ]&?(?:'static[ ])?[A-Za-z][\w.\[\]<>|?]*(?:[ ]\|[ ]\w+)?[ ]=(?=[ ]{_QUOTE})
             |=>|:=|<<<|REG_SZ|\?=|\|\|=|<-|->(?=[ ])|=(?!=)|:(?!:)-?|：)
         (?:\*\*(?=[ ]))?[ \t]*+(?:(?:!!str|!unsafe|&[a-z_]+|null[ ]->)[ ](?![=,]))?
@@ -58,7 +58,7 @@ _LINKS = {
     ),
     "element": lazy(
         rf"""(?x)</(?:key|name)>{_BLANKS}<(?:string|value)>
-        | "?(?:[ ][\w:]+="[^"\n]{{0,80}}")*>{_BLANKS}(?:<value>)?
+        | "?(?:[ ][\w:]+="[^"\n]{{0,80}}")*>{_BLANKS}(?i:<value>)?
         | :?</(?:td|th|dt|b|strong)>:?{_BLANKS}(?:<(?:td|dd|code)>)*
         """
     ),
@@ -146,8 +146,9 @@ _SUFFIX = r"(?:[_-][\w-]+|\.(?:value|[0-9]+)|[A-Z0-9]\w*)"
 _NAME = rf"(?:{KEYWORD}{_SUFFIX}?|(?i:(?:password|secret|key|cred(?:ential)?)s))"
 _SIGN = r"(?:[:=]|<<<|REG_SZ|：|\?=|<-|->|!=|\|\||\?\?|(?:[(\[][\w ]+[)\]]| #?[0-9]+):)"
 _DIGIT_OR_PHRASE = r"[\w+/.!?@#$%^&*-]*[0-9][\w+/.!?@#$%^&*-]|[A-Za-z]+(?:[0-9]|-[A-Za-z]+-)"
-_ASSIGNS = rf"{_CLOSING}\]*[ \t]*(?:\.\.+ ?)?(?:\[\] *|\{{ get;[ a-z;]*\}} )?{_SIGN}[=>* \t]*"
-_UNUSUAL = r"(?:[0-9!]|\w[@#$%^&*+?]\w|[a-z]-[a-z]+-)"
+_DECLARATION = r"(?:\[\] *|\{ get;[ a-z;]*\} |As String )"
+_ASSIGNS = rf"{_CLOSING}\]*[ \t]*(?:\.\.+ ?)?{_DECLARATION}?{_SIGN}[=>* \t]*"
+_UNUSUAL = r"""(?:[0-9!]|\w[@#$%^&*+?][\w"']|[a-z]-[a-z]+-)"""
 _LIKELY_STRING = rf"""{_QUOTE}+[^\s"'`]*(?:{_UNUSUAL}|[a-z]\.[a-z]+\.|[A-Za-z]{{12}})"""
 # Code assigns to keys and tokens all the time, so there the cue asks for a likely value too.
 _LIKELY_VALUE = (
@@ -175,6 +176,7 @@ RULES = [
     ),
     Rule(["PASS=", "PASS =", 'PASS"', "PASS'", "PASS_", "pass>", 'pass" value'], _examine),
     Rule(["-password ", '-password", ', "-passphrase "], _examine),
+    Rule(["storepass ", "keypass ", "requirepass ", "db-pass "], _examine),
     Rule(["assword | ", 'assword("', "assword('"], _examine),
     Rule(r"""(?i:tokens)"?(?:: ?\[\s*["']|=\w*[A-Za-z])""", _examine, words=["token"]),
     Rule(FOREIGN_SPELLINGS, _examine),

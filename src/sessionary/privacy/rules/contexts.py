@@ -183,6 +183,8 @@ _COMMANDS = [
     _flag("7z|7za|rar|unrar", r"-p(?=\S)"),
     _flag("sshpass|mongo|mongosh|mongodump|mongorestore|mongoexport|cqlsh|cypher-shell", "-p ?"),
     _flag("login|twine upload|xfreerdp|ncftp|rdesktop|cmdkey|keychain", "-p[ =]|/p:|/pass:"),
+    _flag("signtool|signtool.exe", "/p "),
+    _cautious("+login |AT+CWJAP=", r'\+login \S{1,80} |AT\+CWJAP="[^"\n]{1,64}",'),
     _flag("redis-cli|valkey-cli", "-a "),
     _flag("sqlcmd|bcp|osql|zip|unzip|ipmitool|mosquitto_pub|mosquitto_sub", "-P ?"),
     _flag("ldapsearch|ldapadd|ldapmodify|ldapdelete|ldapwhoami|add-generic-password", "-w "),
@@ -208,7 +210,8 @@ _COMMANDS = [
     _cautious("SETUSER ", rf"\w+{_ARGUMENTS}>"),
     _cautious(  # An account and its password, as people jot them down.
         "root/|admin/|root:|admin:|root / |admin / ",
-        r"(?<![\w/.:~-])\w+(?: / |[/:](?=[^\s/:]{0,60}[A-Z!#$^*+]))(?=[^\s/:]{8,60}(?:\s|$))",
+        r"(?<![\w/.:~-])\w+(?: / |[/:](?=[^\s/:]{0,60}[A-Z!#$^*+])|:(?=[a-z_]{5,40}\d{2,4}\s))"
+        r"(?=[^\s/:]{8,60}(?:\s|$))",
     ),
     _flag("useradd|usermod", "-p ", Strength.SECRET),
     _cautious("/user:", r"\S{1,80} "),
@@ -268,6 +271,8 @@ _LANGUAGES = [
         "jwt.sign(|jwt.verify(|jwt.encode(|jwt.decode(|createHmac(",
         rf"[\w.]+\((?:{_STRING}|\{{[^{{}}]{{0,200}}\}}), ?{_BEFORE_QUOTE}",
     ),
+    _token('"Bearer", ', r'"Bearer", '),
+    _token("Client(", r"""Client\(["']([A-Za-z0-9]{24,200})["'][,)]"""),
     _followed_by(  # Java takes passwords as arrays. It keeps alphabets in them too.
         '".toCharArray()', r'"(?![^"]*(?:56789|BCDEF|bcdef))([^\s"]{1,128})', Strength.SECRET
     ),
@@ -298,13 +303,15 @@ _FILES = [
         "snmp-server community |rocommunity |rwcommunity |masterauth |enable secret ",
         r"(?:snmp-server |enable )?\w+ ",
     ),
+    _convention("ENV ", r"ENV \w{0,64}PASSWORD (?=\S+ *(?:[\r\n]|$))"),
     _cautious("Key Content ", r"Key Content +: "),  # Windows shows a Wi-Fi key so.
-    _cautious("_SALT'|NONCE_KEY'|LOGGED_IN_KEY'", r"\w+', *'([^'\n]{64})'"),  # WordPress
+    _cautious("_SALT'|NONCE_KEY'|LOGGED_IN_KEY'", r"\w+', *'([^'\n]{32,64})'"),  # WordPress
     Rule(["\tTRUE\t", "\tFALSE\t"], _cookie_jar),
     _cautious(  # pytest tells where a value came from.
         " where '", r" where '([^'\n]+)' = [^\n]{0,200}(?i:password|secret|token|_key)(?=\r?\n|$)"
     ),
     _cautious("password is generated for ", r"[a-z ]+\S{1,80}: "),  # MySQL's first log.
+    _token('"username":', r'"username": ?"[^"\n]{1,80}",\s*"key": ?'),
     _token(".login=|.login =|_LOGIN=", r".\w+ ?= ?"),  # A token, given in place of a user.
     _cautious(  # Alone on its line, and unlike the name of a test that passed.
         "PASS: ", r"PASS: (?!(?i:test))(?=[^\s/]{0,80}[A-Z!#$%^*+]|[a-z]{1,40}\d\d)"

@@ -6,31 +6,8 @@ from sessionary.privacy.rules.literals import NEXT_LINE
 from sessionary.privacy.rules.names import Strength, category_of, strength_of
 from sessionary.privacy.rules.rule import Rule, Scan
 
-# A command that prints a variable or a file, or the head of a form's field.
-_NAMING_LINE = lazy(
-    r"""(?:\$ [^\n>]{0,200}?|form-data; name=")(?<![\w-])([\w-]{2,64}+)(?:\.txt)?[}"']{0,2}"""
-    rf"""(?:{NEXT_LINE}){{1,2}}+([^\s\x1a]{{6,400}}?)(?=[\r\n"']|</|$)"""
-)
-_PRINTING = [
-    "cat",
-    "echo",
-    "printenv",
-    "sudo cat",
-    "pass show",
-    "op read",
-    "gh auth",
-    "gcloud auth",
-]
-
-_GENERATOR = lazy(
-    r"openssl rand|secrets\.token_|randomBytes\(|SecureRandom\.|/dev/u?random|random_bytes\("
-    r"|os\.urandom|generate_key\(|random_secret_key|\b(?:pwgen|genkey|genpsk|gen\.secret)\b"
-    r"|\b(?:rails|rake) secret\b|key:generate"
-)
-_DRAWING = ["openssl rand", "python -c", "python3 -c", "node -e", "head -c", "pwgen", "wg gen"]
-_COMMAND_AND_VALUE = lazy(
-    rf"""(\$ [^\n]{{1,200}}+){NEXT_LINE}([^\s\x1a]{{6,400}}?)(?=[\r\n"']|</|$)"""
-)
+LINE_BELOW = rf"""(?:{NEXT_LINE}){{1,2}}+([^\s\x1a]{{6,400}}?)(?=[\r\n"']|</|$)"""
+_FORM_FIELD = lazy(rf'form-data; name="([\w-]{{2,64}}+)"{LINE_BELOW}')
 
 _CODES_HEADING = lazy(r"(?i)\w{1,12}[ _-]?codes?\b[^\n:=]{0,80}+")
 _CODE = lazy(
@@ -42,28 +19,16 @@ _SENTENCE = lazy(r"[A-Za-z]+ [A-Za-z ,.'’()-]{1,200}+")
 _MOST_SENTENCES = 3
 
 
-def is_new_secret(command: bytes, value: bytes) -> bool:
-    """Whether a value that stands alone was drawn by a command that exists to make secrets."""
-    return bool(_GENERATOR.search(command)) and values.is_credential(value, Strength.SECRET)
-
-
 def is_named_secret(name: bytes, value: bytes) -> bool:
     """Whether a value that stands alone is the credential that a command or a label names."""
     is_plain = b"=" not in value.rstrip(b"=") and not values.is_code(value)
+    is_plain = is_plain or values.is_scrambled(value)
     return is_plain and values.is_credential(value, min(strength_of(name), Strength.SECRET))
 
 
-def _named_above(scan: Scan, start: int) -> None:
-    if not (found := _NAMING_LINE.match(scan.data, start)):
-        return
-    name, value = found.groups()
-    if is_named_secret(name, value):
-        scan.report(*found.span(2), category_of(name))
-
-
-def _drawn_above(scan: Scan, start: int) -> None:
-    if (found := _COMMAND_AND_VALUE.match(scan.data, start)) and is_new_secret(*found.groups()):
-        scan.report(*found.span(2), "api-key")
+def _form_field(scan: Scan, start: int) -> None:
+    if (field := _FORM_FIELD.match(scan.data, start)) and is_named_secret(*field.groups()):
+        scan.report(*field.span(2), category_of(field[1]))
 
 
 def _recovery_codes(scan: Scan, start: int) -> int | None:
@@ -101,7 +66,6 @@ _CODES = [
 ]
 
 RULES = [
-    Rule([*(f"$ {command} " for command in _PRINTING), "form-data; name="], _named_above),
-    Rule([f"$ {command}" for command in _DRAWING], _drawn_above),
+    Rule(["form-data; name="], _form_field),
     Rule([*_CODES, "ecoveryCode", "ackupCode"], _recovery_codes),
 ]

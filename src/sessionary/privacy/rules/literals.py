@@ -13,7 +13,8 @@ GUTTER = (
     r"|(?:[^\t\n]{1,80}\t){0,2}\d{4}-\d\d-\d\d[T ][\d:.,]+Z?[ ]"
     r"(?:[\w.-]{1,40}[ ]+\|[ ])?(?:\[?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR)\]?[ ])?"
     r"|[0-9a-f^]{7,40}[ ]\([^()\n]{1,80}\)[ ]"
-    r"|[\w./-]{1,200}[:-]\d+[:-]|>[ ]|\+(?![\w+/]{63}\b)|-(?=[ ]{2})){0,3}+"
+    r"|(?![0-9a-f]{8}-|[A-Z\d]{4,8}-)[\w./-]{1,200}[:-]\d+[:-]"
+    r"|>[ ]|\+(?![\w+/]{63}\b)|-(?=[ ]{2})){0,3}+"
 )
 """What tools put before each line: its number, file, job, time or commit, or a diff's mark."""
 NEXT_LINE = rf"[ ]?\r?\n{GUTTER}[ \t]*+"
@@ -38,7 +39,8 @@ _BARE = lazy(
 _NAME_OF_ANOTHER = lazy(r"""[^\s=]++=["']?\x1a""")
 """Its value was removed by an earlier redaction."""
 _NEXT_FIELD = lazy(
-    r"[;&,](?:amp;)?[A-Za-z_][\w.-]*(?:[=:]|$(?<=;User)|$(?<=;Initial))|&&|\]\(http|&(?:quot|lt|gt|#\w+);|[\]}],|\|\|"
+    r"[;&,](?:amp;)?[A-Za-z_][\w.-]*(?:=(?!=)|:|$(?<=;User)|$(?<=;Initial))"
+    r"|&&|\]\(http|&(?:quot|lt|gt|#\w+);|[\]}],|\|\|"
 )
 _PLAIN_FIELD = lazy(
     r"[;&,](?:amp;)?(?:[a-z_][a-z\d_.-]*=|[A-Z_]{2,}=|[\w.-]*[a-z]{3}|[lg]t;|#)|\]\(h"

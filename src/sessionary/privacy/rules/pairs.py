@@ -59,6 +59,10 @@ class Pair(NamedTuple):
         name, strength = self.name.lower(), strength_of(self.name)
         if self._names_a_thing():
             return Strength.NONE
+        if strength and self._is_shell and name.endswith(b"_auth"):
+            return Strength.SECRET
+        if self.form == "cell" and name.startswith(b"."):  # A template's filter follows.
+            return Strength.NONE
         if self.form not in _LOOSE_FORMS or (self._is_flag and self.form != "cell"):
             return Strength.NONE if self._is_in_resource_name() else strength
         if name == b"pass" or self.literal.value.lower().startswith(name):

@@ -32,11 +32,11 @@ _MOST_CLAUSES = 3
 _PASSWORD_WORD = lazy(rf"{_PASSWORD}|(?i:{vocabulary.FOREIGN_PASSWORD})(?!\w)")
 _TOKEN_WORD = lazy(_TOKEN)
 _PREVIOUS_WORD = lazy(r"(?<![A-Za-z0-9])[A-Za-z]+[ _-]?$")
-_ADJACENT = lazy(r" (?:of )?")
+_ADJACENT = lazy(r" (?:of |with )?|, (?=`|\*\*)")
 _STATED = lazy(
     rf"(?i)(?:`|\*\*)?(?P<subject>(?: {_WORD}){{0,8}}?)"
     rf"(?:(?:,? (?:{_VERB})|'s|’s|[,;]? it(?:'|’| i)s)"
-    rf"(?: (?:{_ADVERB}))*:?{_BLANKS}|[:?]{_BLANKS}| (?:-|–|—|=|→) "
+    rf"(?: (?:{_ADVERB}))*:?{_BLANKS}|[:?]{_BLANKS}| (?:->?|–|—|=|→) "
     r"| ?(?:是|为|為|は|는|은)(?:：)? ?| \((?=\S+\)))"
 )
 _NAMED_AFTERWARDS = lazy(
@@ -96,9 +96,11 @@ def _login(scan: Scan, start: int) -> None:
         return
     pair = _LOGIN.match(scan.data, start)
     literal = pair and literal_at(scan.data, pair.end())
-    if not literal or len(literal.value) < 8 or not _stands_out(literal.value):
+    if not pair or not literal or len(value := literal.value) < 8:
         return
-    if b"/" not in literal.value or values.is_scrambled(literal.value):
+    is_labelled = pair[0].lower().endswith(b"pass: ") and b"," not in pair[0]
+    is_password = _stands_out(value) or (is_labelled and values.is_odd_word(value))
+    if is_password and (b"/" not in value or values.is_scrambled(value)):
         scan.report(literal.start, literal.end, "password")
 
 
@@ -130,7 +132,7 @@ def _is_code_span(data: bytes, literal: Literal) -> bool:
 
 def _is_plain_password(data: bytes, literal: Literal) -> bool:
     """`My password is sunshine.` A word that the sentence goes on from is seldom one."""
-    is_stated = data.endswith((b"s ", b" is: "), 0, literal.start)
+    is_stated = data.endswith((b"s ", b" is: ", b" ist "), 0, literal.start)
     is_last = bool(_CLAUSE_ENDS.match(data, literal.end))
     return is_stated and is_last and len(literal.value) >= 5 and values.is_odd_word(literal.value)
 
@@ -154,20 +156,22 @@ def _stands_out(word: bytes) -> bool:
 def _is_about_something_else(subject: bytes) -> bool:
     """`The password file is …`, `the key with id …`."""
     parts = words_in(subject)
-    if not parts or parts[0] in (b"for", b"of", b"to", b"on"):
+    if not parts or parts[0] in (b"for", b"of", b"to", b"on", b"in", b"has", b"was", b"got"):
         return False
     return parts[0] in _ASPECTS or parts[-1] in _ASPECTS or parts[-1] in vocabulary.HARMLESS_LABELS
 
 
 RULES = [
     Rule(
-        rf"{_PASSWORD}(?:(?:`|\*\*)? [^=:!&|{{}}]|\.\W|[?'<\r\n\xe2-\xec]|, [a-z']+ [^:=]|:\s*\n)",
+        rf"{_PASSWORD}(?:(?:`|\*\*)? [^=:!&|{{}}]|\.\W|[?'<\r\n\xe2-\xec]"
+        r"|, (?:[a-z']+ [^:=]|[`*])|:\s*\n)",
         _password,
         words=["pass", "pw", "pin"],
     ),
     Rule(vocabulary.FOREIGN_SPELLINGS, _password),
     Rule(
-        rf"{_TOKEN}[`*]*(?: [A-Za-z'.-]+)*(?::| is| was| to| -)\s+(?:```\w*\s+)?[`\"'*]*"
+        rf"{_TOKEN}[`*]*(?: [A-Za-z'.-]+)*(?::| is| was| to| with| ->?)\s+"
+        r"(?:```\w*\s+)?[`\"'*]*"
         r"(?:[\w+/-]*(?:[0-9][A-Za-z!]|[A-Za-z][0-9]|[a-z][A-Z][a-z]?[A-Z])|[a-z]+-[a-z]+-)",
         _token,
         words=["key", "token", "secret"],

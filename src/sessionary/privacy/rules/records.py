@@ -26,10 +26,21 @@ def _examine(scan: Scan, word: int) -> int | None:
         return None
     lead = _LEAD.search(data, member.start(), word)
     name = (lead[0] if lead else b"") + rest[0]
-    record = _record_around(data, word)
-    if record and (value := _VALUE.search(data, *record)) and _is_secret(name, value[2]):
-        scan.report(*value.span(2), category_of(name))
+    _report_value(scan, word, name)
     return rest.end()
+
+
+def _typed_as_secret(scan: Scan, start: int) -> None:
+    _report_value(scan, start, b"secret")
+
+
+def _report_value(scan: Scan, position: int, name: bytes) -> None:
+    record = _record_around(scan.data, position)
+    if not record or not (value := _VALUE.search(scan.data, *record)) or GAP in value[2]:
+        return
+    # A form's definition has this shape too, and its `text` is a label.
+    if values.is_credential(value[2], min(strength_of(name), Strength.SECRET)):
+        scan.report(*value.span(2), category_of(name))
 
 
 def _record_around(data: bytes, position: int) -> tuple[int, int] | None:
@@ -43,17 +54,12 @@ def _record_around(data: bytes, position: int) -> tuple[int, int] | None:
     return (start, end) if end > position else None
 
 
-def _is_secret(name: bytes, value: bytes) -> bool:
-    """A form's definition has this shape too, and its `text` is a label."""
-    strength = min(strength_of(name), Strength.SECRET)
-    return GAP not in value and values.is_credential(value, strength)
-
-
 RULES = [
     Rule(
         r"""(?i:pass(?:word|wd|phrase|code)?|pwd|secret|token|key)(?:[_-][\w-]*)?"""
         r"""(?i: (?:text ?box|input|field|box))*(?:["']?\])?["']\s*[,}]""",
         _examine,
         words=["pass", "pw", "secret", "token", "key"],
-    )
+    ),
+    Rule(['"SecureString"'], _typed_as_secret),
 ]

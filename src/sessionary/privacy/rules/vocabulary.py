@@ -96,7 +96,7 @@ ORDINARY = (
     request header manager store vault ref not set needed unchanged protected sensitive confirm
     function await async return lambda pending always never option argument parameter instead
     authentication authorization unauthorized unavailable unauthenticated configuration
-    notimplemented real anonymous description label account email keyring keychain latest a x
+    notimplemented real anonymous description label account email keyring keychain latest pref a x
 """)
 )
 """What settings, types and prose say where a credential might stand."""
