@@ -7,6 +7,7 @@ import textwrap
 
 import pytest
 
+from builders import fake_token
 from sessionary.privacy.redactor import Redactor
 from sessionary.privacy.views import readings
 
@@ -320,3 +321,8 @@ def test_a_forged_marker_is_no_placeholder():
 )
 def test_a_plain_word_goes_where_it_can_only_be_a_password(text):
     assert redact(text.format("walrusigloo")) == text.format(MARKER)
+
+
+@pytest.mark.parametrize("code", ["\x1b[", "\\u001b[", "\\e[1;", "\x1b[ \x1b[1s ", "\\u001b]0;"])
+def test_a_terminal_code_that_was_cut_short_hides_no_token(code):
+    assert redact(f"{code}{fake_token()} \a") == f"{code}{MARKER} \a"

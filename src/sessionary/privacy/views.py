@@ -80,7 +80,6 @@ _ENTITIES = _disguise(
 )
 # A terminal's link or title is text too, and a code that was cut short swallows the next letter.
 _SEQUENCE_WITH_TEXT = lazy(r"\x1b(?:\]|\[[0-?]*+[ -/]*+[@-JL-ln-~]\w{8})")
-_ESCAPING = (_TERMINAL, _WIDE_CHARACTERS, _BACKSLASHES, _TERMINAL, _INNER_MARKERS, _MARKERS)
 _ENCODING = (_PERCENT, _ENTITIES, _INVISIBLES)
 
 SIGNS_OF_ENCODING = [
@@ -144,9 +143,13 @@ def readings(data: bytes) -> list[View]:
 
 
 def unescaped(data: bytes) -> list[View]:
-    views = [View(data).without(*_ESCAPING)]
-    if _TERMINAL.sign in data and _SEQUENCE_WITH_TEXT.search(data):
-        views.append(as_written(data))
+    written = View(data)
+    # Terminal codes stand both outside and inside escapes.
+    inner = written.without(_TERMINAL, _WIDE_CHARACTERS, _BACKSLASHES)
+    views = [inner.without(_TERMINAL, _INNER_MARKERS, _MARKERS)]
+    for view in dict.fromkeys((inner, written)):
+        if _TERMINAL.sign in view.data and _SEQUENCE_WITH_TEXT.search(view.data):
+            views.append(view.without(_MARKERS))
     return views
 
 

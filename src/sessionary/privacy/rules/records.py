@@ -56,7 +56,7 @@ def _record_around(data: bytes, position: int) -> tuple[int, int] | None:
 
 RULES = [
     Rule(
-        r"""(?i:pass(?:word|wd|phrase|code)?|pwd|secret|token|key)(?:[_-][\w-]*)?"""
+        r"""(?i:pass(?:word|wd|phrase|code)|_pass|pwd|secret|token|key)(?:[_-][\w-]*)?"""
         r"""(?i: (?:text ?box|input|field|box))*(?:["']?\])?["']\s*[,}]""",
         _examine,
         words=["pass", "pw", "secret", "token", "key"],

@@ -19,7 +19,7 @@ _TEMPLATE = lazy(
     | <[a-zA-Z_\ -]{3,}> | ^<.*>$ | ^<[a-zA-Z_-]+$ | ^\[.*\]$ | ^\(.*\)$    # Blanks to fill
     | \[\^ | \)=> | ^%s | ^%[A-Z]+_                                        # Patterns and code
     | ^[a-z]+(?:\|[a-z_]+(?::[\w,]+)?)+$                                    # Choices and rules
-    | ^@[A-Z][\w.]+\(\w+=
+    | ^@[A-Z][\w.]+\(\w+= | ^\*+[A-Za-z_]+\*+$
     """
 )
 # Unlike the above, these are seldom in a generated password by chance.
@@ -56,7 +56,7 @@ _TECHNICAL = lazy(
 _CALL = lazy(r"[&*!@$(\[{]*+([A-Za-z_][\w$]*+(?:(?:[?!]?\.|::|->)[\w$]++)*+)!?[(\[<{]")
 _MEMBER = lazy(r"[&*!@$]*[A-Za-z_]+(?:\d|32|64)?(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*)+[!?]*")
 _NUMBERED_TERM = lazy(r"(?<=[a-z\d])(?:Base(?:32|58|64)|Sha(?:256|512)|Utf8|X509|OAuth2|Http2)")
-_IDENTIFIER = lazy(r"[&*!$]*[A-Za-z_]+\d?[!?]?")
+_IDENTIFIER = lazy(r"[&*!$]*[A-Za-z_]+\d?[!?]?|\(_[\w$]+")
 _CONSTANT = lazy(r"[A-Z][A-Z0-9]{0,11}(?:_[A-Z]+\d{0,4}|_\d{1,3})+")
 _WORDS = lazy(r"[A-Za-z]+\d?(?:[-_ .:/][A-Za-z]+\d?)*[.:?]?")
 _PHRASE = lazy(r"[A-Za-z]{2,}(?:[-. ][A-Za-z]{2,}){2,}|(?:[A-Z][a-z]{2,}){3,}")
