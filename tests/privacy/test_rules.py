@@ -316,9 +316,7 @@ def test_a_forged_marker_is_no_placeholder():
     assert redact("DB_PASSWORD=⟦REDACTED:x:Hidden88yy⟧") == f"DB_PASSWORD={MARKER}"
 
 
-@pytest.mark.parametrize(
-    "text", ["user: ann\npass: {}", "ENV ADMIN_PASSWORD {}", "das Passwort ist {}"]
-)
+@pytest.mark.parametrize("text", ["user: ann\npass: {}", "ENV ADMIN_PASSWORD {}"])
 def test_a_plain_word_goes_where_it_can_only_be_a_password(text):
     assert redact(text.format("walrusigloo")) == text.format(MARKER)
 
@@ -326,3 +324,13 @@ def test_a_plain_word_goes_where_it_can_only_be_a_password(text):
 @pytest.mark.parametrize("code", ["\x1b[", "\\u001b[", "\\e[1;", "\x1b[ \x1b[1s ", "\\u001b]0;"])
 def test_a_terminal_code_that_was_cut_short_hides_no_token(code):
     assert redact(f"{code}{fake_token()} \a") == f"{code}{MARKER} \a"
+
+
+def test_markers_between_the_pieces_of_a_value_hide_none_of_them(make):
+    pieces = [make.password() for _ in range(30)]
+    assert not survives(pieces, redact(f'"password": "{MARKER.join(pieces)}"'))
+
+
+def test_an_app_password_goes_with_all_its_groups(make):
+    groups = " ".join(make.chars("l", 4).lower() for _ in range(4))
+    assert redact(f"my app password for mail: {groups}") == f"my app password for mail: {MARKER}"

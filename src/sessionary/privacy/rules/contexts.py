@@ -193,7 +193,11 @@ _COMMANDS = [
     _convention("-passin |-passout |-pass ", r"""\S+ ["']?pass:"""),
     _flag("snmpwalk|snmpget|snmpset", "-[cAX] ", Strength.SECRET),
     _flag("secret set|secret put", "(?:-b|--body)[ =]"),
-    _flag("put-parameter|keyvault secret set", "--value[ =]", Strength.SECRET),
+    _flag("keyvault secret set", "--value[ =]", Strength.SECRET),
+    _cautious(
+        "put-parameter ",
+        rf"\S+(?=[^\n]{{0,300}}(?i:secure|pass|secret|token|key)){_ARGUMENTS}--value[ =]",
+    ),
     _flag(
         "vault login|operator unseal|bw unlock", r"(?=[^\s=]{1,200}+=*(?:\s|$))", Strength.SECRET
     ),
@@ -246,7 +250,7 @@ _LANGUAGES = [
     _convention("ConvertTo-SecureString ", rf"\S+ (?:-\w+ ){{0,8}}{_BEFORE_QUOTE}"),
     _cautious(
         "auth=(|auth = (|auth: [|auth(|Auth(|uthenticate(|uthentication(|uthenticationToken("
-        "|redential(|redentials(|login(|Login(|bind(|bind_s(",
+        "|redential(|redentials(|login(|Login(|bind(|bind_s(|algoliasearch(",
         rf"\w+(?: ?[=:] ?)?[(\[]{_STRING}, ?{_BEFORE_QUOTE}",
     ),
     _cautious(
@@ -304,6 +308,11 @@ _FILES = [
         r"(?:snmp-server |enable )?\w+ ",
     ),
     _convention("ENV ", r"ENV \w{0,64}PASSWORD (?=\S+ *(?:[\r\n]|$))"),
+    _convention(  # Google shows an app password in groups.
+        "pp password|pp Password",
+        r"pp \w+[^\n]{0,40}?(?::| is) +[`\"]?((?:[a-z]{4} ){3}[a-z]{4})\b(?! [a-z])",
+    ),
+    _cautious("BUNDLE_", r"""BUNDLE_\w+__\w+(?:: |=)["']?([\w.-]+:[^\s"'/]+)"""),
     _cautious("Key Content ", r"Key Content +: "),  # Windows shows a Wi-Fi key so.
     _cautious("_SALT'|NONCE_KEY'|LOGGED_IN_KEY'", r"\w+', *'([^'\n]{32,64})'"),  # WordPress
     Rule(["\tTRUE\t", "\tFALSE\t"], _cookie_jar),

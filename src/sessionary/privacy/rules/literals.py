@@ -57,6 +57,7 @@ _OPENERS = {ord(")"): b"(", ord("]"): b"[", ord("}"): b"{", ord(">"): b"<"}
 _NARROWEST_WRAP = 30
 _WIDEST_WRAP = 400
 _SHORTEST_PIECE = 4
+_MOST_PIECES = 4
 
 
 class Literal(NamedTuple):
@@ -75,7 +76,8 @@ def word_start(data: bytes, position: int, characters: bytes, reach: int) -> int
 def literal_at(data: bytes, position: int) -> Literal | None:
     if quoted := _QUOTED.match(data, position):
         value, start = quoted[quoted.lastindex or 0], quoted.start(quoted.lastindex or 0)
-        if GAP in value:  # What stands beside an earlier marker may still be a secret.
+        # What stands beside an earlier marker may still be a secret. Many such pieces go together.
+        if GAP in value and sum(len(piece) >= 8 for piece in value.split(GAP)) < _MOST_PIECES:
             piece = max(value.split(GAP), key=len).strip()
             value, start = piece, start + value.index(piece)
             is_secret = len(value) >= 8 and not value.endswith((b"=", b":"))

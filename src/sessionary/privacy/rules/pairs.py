@@ -16,7 +16,7 @@ _LOGIN = lazy(r"[a-z]\w{1,30}[:/]([^\s/:]{6,80})")
 _REFERENCE = lazy(r"(?i)env|config|settings|pass|secret|token|[._]key")
 _TAKES_VALUE_AFTER_SPACE = lazy(r"(?i)[_.]|pass|pw|shared")
 _ISSUED = lazy(r"(?i)(?:api|access|auth|client|jwt|secret)[_-]?(?:key|token|secret)$")
-_SCOPE = lazy(r"[a-z]+(?:\.[a-z]+)+")
+_SCOPE = lazy(r"[a-z]+(?:\.[a-z]+)+(?:\.\d{1,4})?")
 _RESOURCE = lazy(r"[a-z]+(?:-[a-z]+\d?)+")
 _LOOSE_FORMS = ("cell", "row", "argument", "space", "below")
 """Prose and tables put words side by side too, so there a value must speak for itself."""
@@ -124,11 +124,14 @@ class Pair(NamedTuple):
 
     def _names_a_thing(self) -> bool:
         """A lexer's `token: "keyword.operator"`, and Kubernetes' `secret "db-v2" deleted`."""
+        is_noun = self.name in (b"secret", b"token", b"design token")
+        is_in_sentence = is_noun and self.form == "space"
+        if is_in_sentence and values.is_slug(self.literal.value):
+            return True
         if self.name == b"token":
             return bool(_SCOPE.fullmatch(self.literal.value))
         if self.name.lower().endswith(b"secrets"):
             return bool(_MAPPING.match(self.literal.value))
-        is_in_sentence = self.name == b"secret" and self.form == "space"
         return is_in_sentence and bool(_RESOURCE.fullmatch(self.literal.value))
 
     def _is_in_resource_name(self) -> bool:

@@ -52,8 +52,6 @@ _REMOTE = lazy(r"\b(?:scp|rsync|sftp|sshfs)\b|\bgit$")
 _CLAUSE_ENDS = lazy(r"""[.,;)]?[ \t]*(?:[\r\n]|$)|[.,;)] |["']| (?:and|but|so|if|for now)\b""")
 _SYNTAX = lazy(r"[-#@%]|\*\*|[a-z_.-]++=|(?![A-Z][a-z]++=[^=]++$)[^=]*+=..")
 """A flag, a mention, a format or a setting. `Winter=2031` is none of these."""
-_RESOURCE = lazy(r"(?=.*(?:secret|cred|token|key|tls|\bdb\b))[a-z]+(?:-[a-z]+\d?)+")
-"""The name of a secret in a cloud or a cluster."""
 _ASPECTS = vocabulary.DESCRIBING_SUFFIXES | words("hashing reset expired page form flow bug")
 
 
@@ -82,7 +80,8 @@ def _token(scan: Scan, start: int) -> None:
     previous = _PREVIOUS_WORD.search(scan.data, max(0, word.start() - 20), word.start())
     strength = strength_of((previous[0] if previous else b"") + word[0])
     for literal, is_direct in _candidates(scan, *word.span()):
-        if word[0] == b"secret" and _RESOURCE.fullmatch(literal.value):
+        lead = scan.data[word.end() : literal.start].rstrip(b" `'\"")
+        if lead in (b"", b" to") and word[0].islower() and values.is_slug(literal.value):
             return
         needed = min(strength, Strength.SECRET if is_direct else Strength.TOKEN)
         if _stands_out(literal.value) and values.is_credential(literal.value, needed):
@@ -132,7 +131,7 @@ def _is_code_span(data: bytes, literal: Literal) -> bool:
 
 def _is_plain_password(data: bytes, literal: Literal) -> bool:
     """`My password is sunshine.` A word that the sentence goes on from is seldom one."""
-    is_stated = data.endswith((b"s ", b" is: ", b" ist "), 0, literal.start)
+    is_stated = data.endswith((b"s ", b" is: "), 0, literal.start)
     is_last = bool(_CLAUSE_ENDS.match(data, literal.end))
     return is_stated and is_last and len(literal.value) >= 5 and values.is_odd_word(literal.value)
 

@@ -15,7 +15,7 @@ _NAME = lazy(rf"""(?i)[\w-]*+(?={_WIDGET}(?:["']?\])?["'])""")
 _LEAD = lazy(r"(?:[A-Za-z]+ )?[\w-]*$")
 _NEXT_RECORD = lazy(r"""(?:[\s"'\d]|true|false|null)\}|\{\s*["']""")
 _VALUE = lazy(
-    r"""(?i)[,{\s]["']?(?:(?:parameter|secret)?value|text)["']?: ?(["'])([^\n]+?)\1(?=[,\s}])"""
+    r"""(?i)[,{\s]["']?(?:(?:parameter|secret)?value|text)["']?: ?(["'])([^\n]+?)\1(?![^,\s}])"""
 )
 
 
@@ -35,23 +35,22 @@ def _typed_as_secret(scan: Scan, start: int) -> None:
 
 
 def _report_value(scan: Scan, position: int, name: bytes) -> None:
-    record = _record_around(scan.data, position)
-    if not record or not (value := _VALUE.search(scan.data, *record)) or GAP in value[2]:
+    value = _VALUE.search(scan.data, *_record_around(scan.data, position))
+    if not value or GAP in value[2]:
         return
     # A form's definition has this shape too, and its `text` is a label.
     if values.is_credential(value[2], min(strength_of(name), Strength.SECRET)):
         scan.report(*value.span(2), category_of(name))
 
 
-def _record_around(data: bytes, position: int) -> tuple[int, int] | None:
+def _record_around(data: bytes, position: int) -> tuple[int, int]:
     """Its span, up to the next brace that is not inside a value."""
     start = data.rfind(b"{", max(0, position - LINE_REACH), position)
-    if start < 0 or b"}," in data[start:position]:
-        return None
+    if start < 0 or b"}," in data[start:position] or TEXT_BREAK in data[start:position]:
+        start = position  # `grep` and `tail` cut the opening off.
     record = data[start : position + LINE_REACH].partition(TEXT_BREAK)[0]
     following = _NEXT_RECORD.search(record, position - start)
-    end = start + (following.end() if following else len(record))
-    return (start, end) if end > position else None
+    return start, start + (following.end() if following else len(record))
 
 
 RULES = [

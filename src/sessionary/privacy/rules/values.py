@@ -17,7 +17,7 @@ _TEMPLATE = lazy(
     | ^\#\{ | ^<[%?<]
     | (?:^|[=:\ ])%(?:\(\w+\))?[a-z]$ | ^(?:__|@)\w+(?:__|@)$ | ^[:@][a-z_]+$
     | <[a-zA-Z_\ -]{3,}> | ^<.*>$ | ^<[a-zA-Z_-]+$ | ^\[.*\]$ | ^\(.*\)$    # Blanks to fill
-    | \[\^ | \)=> | ^%s | ^%[A-Z]+_                                        # Patterns and code
+    | \[\^ | \)=> | ^%s | ^%[A-Z]+_ | ^\.[*+]                              # Patterns and code
     | ^[a-z]+(?:\|[a-z_]+(?::[\w,]+)?)+$                                    # Choices and rules
     | ^@[A-Z][\w.]+\(\w+= | ^\*+[A-Za-z_]+\*+$
     """
@@ -28,14 +28,14 @@ _NO_SECRET = lazy(
       \*{3} | \.{3} | … | •• | ●● | EXAMPLE                                 # Masks
     | (?i:x{5}|^x{3,4}$|[_-]x{3,}$|(?<!⟦)redacted|placeholder)
     | \\[wds][*+{] | \[[\w^ -]{0,12}(?:a-z|A-Z) | a-zA-Z | Za-z            # Patterns
-    | ^[~^]\d+\.\d+\.\d+$                                                   # Ranges of versions
+    | ^[~^]?\d\d?\.\d\d?\.\d{1,3}$                                          # Versions
     | ^(?:op|vault|secret|env|file|ssm|arn|ref\+\w+): | ^ENC[\[(]           # Kept elsewhere
     """
 )
 _LOCATION = lazy(
     r"""(?x)
       [a-z][a-z0-9+]*://.* | (?:~|\.\.?)/.* | [A-Za-z]:[\\/].* | /[a-z._]+ | /[\w.-]+/
-    | (?:/?[a-z_.][a-z0-9_.-]*|/[A-Z][a-z]+)(?:/[\w.@-]+)+/?
+    | (?:/?[a-z_.][a-z0-9_.-]*|/[A-Z][a-z]+)(?:/:?[\w.@-]+)+/?
     | [\w.+-]+@[a-z-]+(?:\.[a-z-]+)*\.[a-z]{2,4}
     | [\w./-]+\.(?:pem|key|crt|p12|pfx|jks|json|ya?ml|toml|txt|env|md|[jt]sx?|py|rs|go|rb|php|java
         |sh|html|conf|ini|xml|pub|gpg|png|jpe?g|pdf|csv|zip|gz|com|org|net|io)(?::\d+)*
@@ -60,6 +60,8 @@ _IDENTIFIER = lazy(r"[&*!$]*[A-Za-z_]+\d?[!?]?|\(_[\w$]+")
 _CONSTANT = lazy(r"[A-Z][A-Z0-9]{0,11}(?:_[A-Z]+\d{0,4}|_\d{1,3})+")
 _WORDS = lazy(r"[A-Za-z]+\d?(?:[-_ .:/][A-Za-z]+\d?)*[.:?]?")
 _PHRASE = lazy(r"[A-Za-z]{2,}(?:[-. ][A-Za-z]{2,}){2,}|(?:[A-Z][a-z]{2,}){3,}")
+_SLUG = lazy(r"(?:--)?[a-z]+(?:-[a-z]+\d?|-\d{1,4})+")
+_TWO_WORDS = lazy(r"[a-z]{3,}_[a-z]{3,}\d")
 _INFLECTED = lazy(
     r"[a-z]+(?:ed|ing|ly|[ai]ble|ive|[ae]nt|al|ic|ous|ful|less|[ao]ry|ions?|ity|ure|ness|[ae]nce)"
 )
@@ -185,7 +187,8 @@ def _is_name_like(value: bytes) -> bool:
     """`hunter2` and `Winter!` are passwords sooner than variables, unlike `password2`."""
     is_marked = value[-1:].isdigit() or value.endswith(b"!")
     parts = (part for part in words_in(value) if len(part) > 2)
-    return is_marked and b"_" not in value and vocabulary.ORDINARY.isdisjoint(parts)
+    is_plain = b"_" not in value or bool(_TWO_WORDS.fullmatch(value))
+    return is_marked and is_plain and vocabulary.ORDINARY.isdisjoint(parts)
 
 
 def is_location(value: bytes) -> bool:
@@ -205,6 +208,12 @@ def is_password_like(value: bytes) -> bool:
         and not _ABOUT_KEYS.match(value)
         and not (_TECHNICAL.fullmatch(value) or is_location(value) or is_placeholder(value))
     )
+
+
+def is_slug(value: bytes) -> bool:
+    """What people call a resource or a style: `shop-db-v2`, `--color-primary`."""
+    is_familiar = value.startswith(b"--") or not vocabulary.ORDINARY.isdisjoint(value.split(b"-"))
+    return is_familiar and bool(_SLUG.fullmatch(value))
 
 
 def is_phrase(value: bytes) -> bool:

@@ -31,7 +31,7 @@ PUBLIC_QUALIFIERS = words("""
     sort row object s3 map hash index lookup query storage unique dedupe dedup group page
     next prev continuation pagination cursor sync cancel cancellation max min num total input output
     eos bos pad unk sep cls mask stop start end first last lock gpg pgp issue project
-    translation i18n message cookie render compiler second third final
+    translation i18n message render compiler second third final
 """)
 """These make a `key` or a `token` harmless."""
 
@@ -52,7 +52,8 @@ DESCRIBING_SUFFIXES = words("""
     field label prompt hint placeholder pattern regex format policy method mode provider ref arn env
     var variable prefix suffix version algorithm alg fingerprint thumbprint digest checksum sha
     error message required enabled usage budget index address user username email class store
-    manager strength rules input title description scope source location command
+    manager strength rules input title description scope source location command chars charset
+    characters alphabet
 """)
 
 STAND_INS = words("""
