@@ -39,9 +39,10 @@ def redaction_rates(bench: Bench) -> Iterator[Row]:
     ]
     yield row("redact tool text", median(runs[1:]))
     yield row("redact tool text, first run", runs[0])
-    cost = partial(_cpu_seconds_of_command, bench, home)
-    added = [cost("scan") - cost("doctor") for _ in range(repeats)]
-    yield row("`scan` less `doctor`, on tool text alone", median(added))
+    for cores, launcher in {"all cores": [], "one core": ["taskset", "--cpu-list", "0"]}.items():
+        cost = partial(_cpu_seconds_of_command, bench, home, launcher)
+        added = [cost("scan") - cost("doctor") for _ in range(repeats)]
+        yield row(f"`scan` less `doctor`, on tool text alone and {cores}", median(added))
     shutil.rmtree(home)
 
 
@@ -65,10 +66,11 @@ def _redact(events: list[Tooling]) -> None:
             redactor.redact(event.text)
 
 
-def _cpu_seconds_of_command(bench: Bench, home: Path, command: str) -> float:
+def _cpu_seconds_of_command(bench: Bench, home: Path, launcher: list[str], command: str) -> float:
     """Its workers included. `doctor` decodes all that `scan` does, and searches none of it."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     env = bench.env | {"HOME": str(home), "SESSIONARY_DIR": str(home / "state")}
-    subprocess.run([SCRIPTS / "session", command], env=env, capture_output=True, check=True)
+    line = [*launcher, str(SCRIPTS / "session"), command]
+    subprocess.run(line, env=env, capture_output=True, check=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime

@@ -10,8 +10,8 @@ def test_a_windows_home_is_known_wherever_it_lies(folder):
     assert Anonymizer().redact(rf"cd {folder}\Zoë\shop") == rf"cd {folder}\user1\shop"
 
 
-@pytest.mark.parametrize("text", ["GET /home/dashboard", "/api/Users/profile", "x@self.weight"])
-def test_routes_and_code_are_nobody(text):
+@pytest.mark.parametrize("text", ["GET /home/dashboard", "/api/Users/profile"])
+def test_routes_are_nobody(text):
     assert Anonymizer().redact(text) == text
 
 

@@ -136,6 +136,11 @@ def test_a_binary_that_plainly_holds_a_credential_is_left_out(home, inside):
     assert "attachment-withheld" in written.coverage.reasons
 
 
+def test_the_account_says_that_a_binary_was_left_out(home, cli):
+    path = Claude().user(attached(PNG + b"\xff" + fake_token().encode())).save(home)
+    assert "Left out: each binary attachment that" in cli("export", path, "--out", "a.zip").stderr
+
+
 def test_attachments_can_be_left_out(home):
     path = Claude().user(attached(PNG)).assistant("A").save(home)
     members, written = bundle(path, privacy=Policy(no_attachments=True))

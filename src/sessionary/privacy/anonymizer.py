@@ -23,9 +23,7 @@ _NO_HOME = lazy(r"\b(?:(?:GET|POST|PUT|PATCH|DELETE) |api|v\d|src|components|pag
 _ADDRESS = rf"[{_LETTER}_][{_LETTER}_.%+-]{{0,63}}@(?:[{_LETTER}-]+\.)+\pL{{2,}}"
 _PERSON = r"(\p{Lu}[\pL'.-]+(?: \p{Lu}[\pL.-]*(?:'\pL+)?){1,3})"
 _AUTHOR = rf"""{_PERSON} <[^\s@<>]+@|(?:user\.name|GIT_[A-Z]+_NAME)[ =]["']?{_PERSON}"""
-_NO_ADDRESS = lazy(
-    r"git@.*|.*@(?:\dx\.\w+|example\.invalid|self\..*)|.*\.(?:service|socket|timer|[jt]s)"
-)
+_NO_ADDRESS = lazy(r"git@.*|.*@(?:\dx\.\w+|example\.invalid)|.*\.(?:service|socket|timer|[jt]s)")
 _STAND_IN = lazy(r"user\d+")
 _SHORTEST_NAME = 3
 _COMMON_WORDS = (

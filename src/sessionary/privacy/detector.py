@@ -7,13 +7,16 @@ from sessionary.privacy.batches import Finder
 from sessionary.privacy.cues import Cues
 from sessionary.privacy.rules import (
     assignments,
-    contexts,
+    calls,
+    commands,
     encoded,
     headings,
+    layouts,
     opaque,
     printed,
     private_keys,
     prose,
+    protocols,
     records,
     tables,
     values,
@@ -26,8 +29,9 @@ _DEEPEST_ENCODING = 3
 
 
 def built_in_rules() -> list[Rule]:
-    by_name = assignments, records, contexts, prose, tables, headings, printed
-    modules = private_keys, *by_name, encoded, opaque
+    by_convention = protocols, commands, calls, layouts
+    by_label = prose, tables, headings, printed
+    modules = private_keys, assignments, records, *by_convention, *by_label, encoded, opaque
     rules = vendors.rules() + [rule for module in modules for rule in module.RULES]
     return [*rules, Rule(SIGNS_OF_ENCODING, _note_encoding)]
 

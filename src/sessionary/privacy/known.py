@@ -30,7 +30,7 @@ from sessionary.privacy.store import is_trivial, stored_secrets
 
 _SHORTEST_WORD = 8
 _SETTING = r"(?m)^\W{0,3}(?:export +)?[\w.-]+ *="
-_MORE_THAN_COMMENTS = r"(?m)^\s*[^\s#]"
+_MORE_THAN_COMMENTS = r"(?m)^[ \t]*[^\s#]"
 _WRAPPED = r"""(?:(?:export )?[A-Z][A-Z\d_]+=(?!=))?(["']?)(.+)\1"""
 
 
