@@ -316,7 +316,10 @@ def test_a_forged_marker_is_no_placeholder():
     assert redact("DB_PASSWORD=⟦REDACTED:x:Hidden88yy⟧") == f"DB_PASSWORD={MARKER}"
 
 
-@pytest.mark.parametrize("text", ["user: ann\npass: {}", "ENV ADMIN_PASSWORD {}"])
+@pytest.mark.parametrize(
+    "text",
+    ["user: ann\npass: {}", "ENV ADMIN_PASSWORD {}", "machine a.example login ann password {}"],
+)
 def test_a_plain_word_goes_where_it_can_only_be_a_password(text):
     assert redact(text.format("walrusigloo")) == text.format(MARKER)
 

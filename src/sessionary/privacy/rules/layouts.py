@@ -18,6 +18,7 @@ RULES = [
         "snmp-server community |rocommunity |rwcommunity |masterauth |enable secret ",
         r"(?:snmp-server |enable )?\w+ ",
     ),
+    convention("machine ", r"machine \S{1,200}\s+login \S{1,80}\s+password "),  # .netrc
     convention("ENV ", r"ENV \w{0,64}PASSWORD (?=\S+ *(?:[\r\n]|$))"),
     convention(  # Google shows an app password in groups.
         "pp password|pp Password",
