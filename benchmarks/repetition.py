@@ -14,22 +14,8 @@ _CUES_OF_A_RULE = 8
 _NOISE = 0.008  # Seconds.
 # Texts that the disguises and the patterns among the cues start with.
 _OPENINGS = [
-    *(
-        "\\",
-        '\\n",\n',
-        "\x1b[",
-        "\x1b]",
-        "⟦",
-        "&",
-        "%",
-        "${PASSWORD:",
-        "api_key",
-        "password",
-        "secret",
-        "token",
-        "key",
-        "token is aBcD",
-    ),
+    *("\\", '\\n",\n', "\x1b[", "\x1b]", "⟦", "&", "%", "${PASSWORD:"),
+    *("api_key", "password", "secret", "token", "key", "token is aBcD"),
     *("live_", "key-", "sk_a", "api-a1", "@a.com", '{"name":"password"', "secret\n\n"),
 ]
 _FILLERS = ["", *" a-=\n._(',/|>:", "a ", '="', ": ", "_a1b2", " -a ", "\n  ", " aB3dE5", "=&&a1B"]

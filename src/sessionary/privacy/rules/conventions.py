@@ -68,5 +68,8 @@ token = partial(convention, strength=Strength.TOKEN, category="bearer-token")
 
 
 def report(scan: Scan, match: re.Match[bytes] | None, strength: Strength, category: str) -> None:
-    if match and GAP not in match[1] and values.is_credential(match[1], strength):
-        scan.report(*match.span(1), category)
+    """Reports the match's last group, if that is a credential under a name of this strength."""
+    if not match or not (group := match.lastindex):
+        return
+    if GAP not in match[group] and values.is_credential(match[group], strength):
+        scan.report(*match.span(group), category)

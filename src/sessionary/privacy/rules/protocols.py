@@ -62,18 +62,20 @@ def _cookies(scan: Scan, start: int) -> int | None:
         return None
     line_end = scan.line_end(start, REACH)
     for cookie in _COOKIE.finditer(scan.data, header.end(), line_end):
-        if not _TRACKERS.match(cookie[1]) and _opens_a_session(cookie[1], cookie[2]):
+        if _opens_a_session(cookie[1], cookie[2]):
             scan.report(*cookie.span(2), "bearer-token")
     return line_end
 
 
 def _cookie_jar(scan: Scan, start: int) -> None:
     cookie = _JAR_COOKIE.match(scan.data, start)
-    if cookie and not _TRACKERS.match(cookie[1]) and _opens_a_session(cookie[1], cookie[2]):
+    if cookie and _opens_a_session(cookie[1], cookie[2]):
         scan.report(*cookie.span(2), "bearer-token")
 
 
 def _opens_a_session(name: bytes, value: bytes) -> bool:
+    if _TRACKERS.match(name):
+        return False
     if _SESSIONS.search(name):
         is_code = values.is_code(value) and not value.isalnum()
         return len(value) >= 5 and not is_code and values.is_credential(value, Strength.PASSWORD)

@@ -4,14 +4,13 @@ Clouds list settings so, and browser tools say so what they type into which fiel
 """
 
 from sessionary.privacy.patterns import lazy
-from sessionary.privacy.rules import values
+from sessionary.privacy.rules.conventions import report
 from sessionary.privacy.rules.names import Strength, category_of, strength_of
 from sessionary.privacy.rules.rule import LINE_REACH, TEXT_BREAK, Rule, Scan
-from sessionary.privacy.views import GAP
 
 _NAMING_KEY = lazy(r"""(?i)(?:name|key|label|element|selector|field|\bid)["']?: ?["'][^\n]*$""")
-_WIDGET = r"(?: (?:text ?box|input|field|box))*+"
-_NAME = lazy(rf"""(?i)[\w-]*+(?={_WIDGET}(?:["']?\])?["'])""")
+_END_OF_NAME = r"""(?i: (?:text ?box|input|field|box))*(?:["']?\])?["']"""
+_NAME = lazy(rf"[\w-]*+(?={_END_OF_NAME})")
 _LEAD = lazy(r"(?:[A-Za-z]+ )?[\w-]*$")
 _NEXT_RECORD = lazy(r"""(?:[\s"'\d]|true|false|null)\}|\{\s*["']""")
 _VALUE = lazy(
@@ -36,11 +35,8 @@ def _typed_as_secret(scan: Scan, start: int) -> None:
 
 def _report_value(scan: Scan, position: int, name: bytes) -> None:
     value = _VALUE.search(scan.data, *_record_around(scan.data, position))
-    if not value or GAP in value[2]:
-        return
     # A form's definition has this shape too, and its `text` is a label.
-    if values.is_credential(value[2], min(strength_of(name), Strength.SECRET)):
-        scan.report(*value.span(2), category_of(name))
+    report(scan, value, min(strength_of(name), Strength.SECRET), category_of(name))
 
 
 def _record_around(data: bytes, position: int) -> tuple[int, int]:
@@ -56,7 +52,7 @@ def _record_around(data: bytes, position: int) -> tuple[int, int]:
 RULES = [
     Rule(
         r"""(?i:pass(?:word|wd|phrase|code)|_pass|pwd|secret|token|key)(?:[_-][\w-]*)?"""
-        r"""(?i: (?:text ?box|input|field|box))*(?:["']?\])?["']\s*[,}]""",
+        rf"{_END_OF_NAME}\s*[,}}]",
         _examine,
         words=["pass", "pw", "secret", "token", "key"],
     ),

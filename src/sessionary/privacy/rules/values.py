@@ -238,13 +238,15 @@ def is_odd_word(value: bytes) -> bool:
 @lru_cache(1024)
 def is_credential(value: bytes, strength: Strength) -> bool:
     """Whether a literal value, under a name of this strength, is to be removed."""
+    if strength == Strength.NONE:
+        return False
     if strength <= Strength.TOKEN:
         if strength == Strength.HINT and (len(value) < 20 or is_hash_or_uuid(value)):
             return False
         # Minified code has dots, and sets many a `key`.
         is_long = len(value) >= 16 and b"." not in value
         is_random = _is_token(value) or (is_long and is_scrambled(value))
-        return strength != Strength.NONE and is_random and is_password_like(value)
+        return is_random and is_password_like(value)
     if strength == Strength.SECRET:
         if len(value) >= 12 and value.isalpha() and (value.islower() or _is_jumble(value)):
             return not (is_placeholder(value) or is_ordinary(value))
@@ -262,8 +264,9 @@ def is_distinctive(value: bytes) -> bool:
         return False
     if value.isdigit():
         return len(value) >= 8
-    is_random = looks_random(value) or is_scrambled(value)
-    return _is_mixed(value) or len(value) >= 13 or is_phrase(value) or is_random
+    if _is_mixed(value) or len(value) >= 13:
+        return True
+    return is_phrase(value) or looks_random(value) or is_scrambled(value)
 
 
 def from_base64(value: bytes) -> bytes:
